@@ -1,0 +1,109 @@
+package mcpwire
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"io"
+)
+
+// lineReader splits a stream into lines of bounded length.
+type lineReader struct {
+	r     *bufio.Reader
+	limit int
+	// waste is told of bytes that are skipped, and ends the stream by failing.
+	waste    func(n int) error
+	skipping bool
+}
+
+func newLineReader(r io.Reader, limit int, waste func(int) error) *lineReader {
+	return &lineReader{r: bufio.NewReaderSize(r, 64<<10), limit: limit, waste: waste}
+}
+
+// next returns a line that the caller may keep. A line past the limit is
+// returned at once, truncated, since its end may never come.
+func (l *lineReader) next() (line []byte, truncated bool, err error) {
+	for {
+		chunk, err := l.r.ReadSlice('\n')
+		more := errors.Is(err, bufio.ErrBufferFull)
+		if l.skipping {
+			if err != nil && !more {
+				return nil, false, err
+			}
+			if err := l.waste(len(chunk)); err != nil {
+				return nil, false, err
+			}
+			l.skipping = more
+			continue
+		}
+		line = append(line, chunk...)
+		if !more {
+			if len(line) == 0 {
+				return nil, false, err
+			}
+			line = bytes.TrimSuffix(bytes.TrimSuffix(line, []byte("\n")), []byte("\r"))
+		}
+		if len(line) > l.limit {
+			l.skipping = more
+			return line[:l.limit], true, nil
+		}
+		if !more {
+			return line, false, nil
+		}
+	}
+}
+
+// event is a server-sent event.
+type event struct {
+	name, id  string
+	data      []byte
+	truncated bool
+}
+
+// eventReader splits a stream into server-sent events of bounded length.
+type eventReader struct {
+	lines    *lineReader
+	skipping bool // the rest of a truncated event
+}
+
+func (r *eventReader) next() (event, error) {
+	var e event
+	for {
+		line, truncated, err := r.lines.next()
+		if len(line) == 0 {
+			r.skipping = false
+			if e.data != nil || e.id != "" {
+				return e, nil
+			}
+			e = event{}
+		}
+		if err != nil {
+			return event{}, err
+		}
+		field, content, _ := bytes.Cut(line, []byte(":"))
+		content = bytes.TrimPrefix(content, []byte(" "))
+		switch string(field) {
+		case "event":
+			e.name = excerpt(content)
+		case "id":
+			e.id = excerpt(content)
+		case "data":
+			if r.skipping {
+				break
+			}
+			if e.data == nil {
+				e.data = content
+			} else {
+				e.data = append(append(e.data, '\n'), content...)
+			}
+			if truncated || len(e.data) > r.lines.limit {
+				e.data, e.truncated, r.skipping = e.data[:min(len(e.data), r.lines.limit)], true, true
+				return e, nil
+			}
+			continue
+		}
+		if err := r.lines.waste(len(line)); err != nil {
+			return event{}, err
+		}
+	}
+}
