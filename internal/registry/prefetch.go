@@ -1,0 +1,141 @@
+package registry
+
+import (
+	"context"
+	"encoding/json/jsontext"
+	"os"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+)
+
+// Prefetch warms the packuments and tarballs that npm is likely to pick for
+// deps, which maps names to ranges. Run it while npm resolves. It returns when
+// it is done or ctx ends; whoever really needs a file will meet its errors.
+func (c *Client) Prefetch(ctx context.Context, deps map[string]string) {
+	w := &walk{client: c, seen: map[string]bool{}, downloads: make(slots, downloadRequests-2)}
+	for name, spec := range deps {
+		w.visit(ctx, name, spec, false)
+	}
+	w.wg.Wait()
+}
+
+// walk is one Prefetch.
+type walk struct {
+	client    *Client
+	wg        sync.WaitGroup
+	downloads slots // fewer than the client has, to leave some for what is surely needed
+	bytes     atomic.Int64
+
+	mu   sync.Mutex
+	seen map[string]bool
+}
+
+// first reports whether key is new, and within the walk's bounds.
+func (w *walk) first(key string) bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.seen[key] || len(w.seen) >= prefetchSteps {
+		return false
+	}
+	w.seen[key] = true
+	return true
+}
+
+func (w *walk) visit(ctx context.Context, name, spec string, optional bool) {
+	name, spec, ok := registrySpec(name, spec)
+	if !ok || !w.first("spec "+name+" "+spec) {
+		return
+	}
+	w.wg.Go(func() {
+		p, err := w.client.packument(ctx, name, abbreviated)
+		if err != nil {
+			return
+		}
+		m := p.pick(spec, w.client.node)
+		if m == nil || optional && !m.runsOnLinux(runtime.GOARCH) || !w.first("version "+name+" "+string(m.Version)) {
+			return
+		}
+		w.visitDependencies(ctx, m)
+		w.download(ctx, p.release(m))
+	})
+}
+
+func (w *walk) visitDependencies(ctx context.Context, m *manifest) {
+	bundle := m.Bundle
+	if bundle == nil {
+		bundle = m.Bundled
+	}
+	bundled := loosely[[]text](bundle)
+	optional := loosely[map[string]text](m.Optional)
+	for name, spec := range optional {
+		w.visit(ctx, name, string(spec), true)
+	}
+	for name, spec := range loosely[map[string]text](m.Dependencies) {
+		// Publishing copies optional dependencies into this list.
+		if _, isOptional := optional[name]; !isOptional && string(bundle) != "true" && !slices.Contains(bundled, text(name)) {
+			w.visit(ctx, name, string(spec), false)
+		}
+	}
+	meta := loosely[map[string]map[string]any](m.PeersMeta)
+	for name, spec := range loosely[map[string]text](m.Peers) {
+		if meta[name]["optional"] != true {
+			w.visit(ctx, name, string(spec), false)
+		}
+	}
+}
+
+func (w *walk) download(ctx context.Context, r Release) {
+	// Without a digest, the file could not be found in the cache again.
+	if r.Integrity == "" || w.downloads.acquire(ctx) != nil {
+		return
+	}
+	defer w.downloads.release()
+	if w.bytes.Load() >= w.client.limits.prefetchBytes {
+		return
+	}
+	if archive, err := w.client.Download(ctx, r); err == nil {
+		if info, err := os.Stat(archive.Path); err == nil {
+			w.bytes.Add(info.Size())
+		}
+	}
+}
+
+// registrySpec sees through an alias, and refuses what is not in a registry: git, URLs and paths.
+func registrySpec(name, spec string) (_, _ string, ok bool) {
+	if alias, isAlias := strings.CutPrefix(spec, "npm:"); isAlias {
+		name, spec = alias, ""
+		if at := strings.LastIndexByte(alias, '@'); at > 0 {
+			name, spec = alias[:at], alias[at+1:]
+		}
+	}
+	return name, spec, validNPMName(name) && !strings.ContainsAny(spec, ":/")
+}
+
+// runsOnLinux assumes glibc. A wrong guess only makes an install slower.
+func (m *manifest) runsOnLinux(arch string) bool {
+	switch arch {
+	case "amd64":
+		arch = "x64"
+	case "386":
+		arch = "ia32"
+	case "ppc64le":
+		arch = "ppc64"
+	}
+	return admits(m.OS, "linux") && admits(m.CPU, text(arch)) && admits(m.Libc, "glibc")
+}
+
+// admits applies an os, cpu or libc field: a name or a list, with "!" to exclude.
+func admits(field jsontext.Value, value text) bool {
+	list := loosely[[]text](field)
+	if one := loosely[text](field); one != "" {
+		list = []text{one}
+	}
+	if slices.Contains(list, "!"+value) {
+		return false
+	}
+	onlyExcludes := !slices.ContainsFunc(list, func(t text) bool { return !strings.HasPrefix(string(t), "!") })
+	return onlyExcludes || slices.Contains(list, value) || slices.Contains(list, "any")
+}

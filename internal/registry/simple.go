@@ -1,0 +1,145 @@
+package registry
+
+import (
+	"cmp"
+	"encoding/json/jsontext"
+	"encoding/json/v2"
+	"io"
+	"net/url"
+	"path"
+	"strings"
+	"time"
+
+	"golang.org/x/net/html"
+)
+
+const simpleJSON = "application/vnd.pypi.simple.v1+json"
+
+// project is what the indexes list for a Python package. Once parsed it is
+// shared, and must not change.
+type project struct {
+	Name  string
+	Files []pypiFile
+	Hosts []string
+}
+
+type pypiFile struct {
+	Filename, Version, URL string
+
+	Integrity         string    `json:",omitzero"`
+	RequiresPython    string    `json:",omitzero"`
+	Yanked            string    `json:",omitzero"` // the reason; "" if it is not yanked
+	Uploaded          time.Time `json:",omitzero"`
+	HasMetadata       bool      `json:",omitzero"` // as PEP 658 defines it
+	MetadataIntegrity string    `json:",omitzero"`
+
+	index string
+}
+
+// add keeps f if it is a wheel or a source distribution of this project.
+func (p *project) add(f pypiFile, base *url.URL) {
+	u, err := base.Parse(f.URL)
+	if err != nil || !isWeb(u) || f.URL == "" {
+		return
+	}
+	f.Filename = cmp.Or(f.Filename, path.Base(u.Path))
+	if f.Version = fileVersion(p.Name, f.Filename); f.Version == "" {
+		return
+	}
+	if f.Integrity == "" {
+		f.Integrity = parseHashPair(u.Fragment)
+	}
+	u.Fragment = ""
+	f.URL = u.String()
+	p.Files = append(p.Files, f)
+	p.Hosts = addHost(p.Hosts, lowerHostname(u))
+}
+
+// parseHashPair turns "sha256=<hex>" into SRI form.
+func parseHashPair(pair string) string {
+	algo, value, _ := strings.Cut(pair, "=")
+	return parseHexes(map[string]string{algo: value}).sri()
+}
+
+// parseSimpleJSON reads a page in the format of PEP 691.
+func parseSimpleJSON(r io.Reader, name string, base *url.URL) (*project, error) {
+	var page struct {
+		Files []struct {
+			Filename       string            `json:"filename"`
+			URL            string            `json:"url"`
+			Hashes         map[string]string `json:"hashes"`
+			RequiresPython text              `json:"requires-python"`
+			Uploaded       text              `json:"upload-time"`
+			Yanked         jsontext.Value    `json:"yanked"`
+			Metadata       jsontext.Value    `json:"core-metadata"`
+			OldMetadata    jsontext.Value    `json:"dist-info-metadata"`
+		} `json:"files"`
+	}
+	if err := json.UnmarshalRead(r, &page, tolerant()); err != nil || page.Files == nil {
+		return nil, errMalformed
+	}
+	p := &project{Name: name}
+	for _, entry := range page.Files {
+		f := pypiFile{
+			Filename:       entry.Filename,
+			URL:            entry.URL,
+			Integrity:      parseHexes(entry.Hashes).sri(),
+			RequiresPython: string(entry.RequiresPython),
+		}
+		f.Uploaded, _ = time.Parse(time.RFC3339, string(entry.Uploaded))
+		if kind := entry.Yanked.Kind(); kind == 't' || kind == '"' {
+			f.Yanked = cmp.Or(string(loosely[text](entry.Yanked)), "yanked")
+		}
+		metadata := entry.Metadata
+		if len(metadata) == 0 {
+			metadata = entry.OldMetadata
+		}
+		if kind := metadata.Kind(); kind == 't' || kind == '{' {
+			f.HasMetadata, f.MetadataIntegrity = true, parseHexes(loosely[map[string]string](metadata)).sri()
+		}
+		p.add(f, base)
+	}
+	return p, nil
+}
+
+// parseSimpleHTML reads a page in the format of PEP 503.
+func parseSimpleHTML(r io.Reader, name string, base *url.URL) (*project, error) {
+	p := &project{Name: name}
+	tokens := html.NewTokenizer(r)
+	for {
+		switch tokens.Next() {
+		case html.ErrorToken:
+			if tokens.Err() != io.EOF {
+				return nil, errMalformed
+			}
+			return p, nil
+		case html.StartTagToken, html.SelfClosingTagToken:
+			switch tag := tokens.Token(); tag.Data {
+			case "base":
+				if u, err := base.Parse(parseAnchor(tag).URL); err == nil {
+					base = u
+				}
+			case "a":
+				p.add(parseAnchor(tag), base)
+			}
+		}
+	}
+}
+
+func parseAnchor(tag html.Token) (f pypiFile) {
+	for _, attr := range tag.Attr {
+		switch attr.Key {
+		case "href":
+			f.URL = strings.TrimSpace(attr.Val)
+		case "data-requires-python":
+			f.RequiresPython = attr.Val
+		case "data-yanked":
+			f.Yanked = cmp.Or(attr.Val, "yanked")
+		case "data-upload-time":
+			f.Uploaded, _ = time.Parse(time.RFC3339, attr.Val)
+		case "data-core-metadata", "data-dist-info-metadata":
+			f.HasMetadata, f.MetadataIntegrity = attr.Val != "false", parseHashPair(attr.Val)
+		}
+	}
+	return f
+}
