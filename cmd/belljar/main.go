@@ -1,0 +1,20 @@
+// Command belljar vets the tools that AI agents are given, and runs code in sandboxes.
+package main
+
+import (
+	"fmt"
+	"os"
+
+	"belljar/internal/cli"
+)
+
+func main() {
+	role := cli.Role()
+	if role == nil {
+		os.Exit(cli.Main())
+	}
+	if err := role(); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+}

@@ -1,0 +1,93 @@
+// Package cli holds belljar's commands, and wires its parts together.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"belljar/internal/sandbox"
+	"belljar/internal/sandbox/gvisor"
+	"belljar/internal/text"
+)
+
+// Role returns the helper that this process was started to be, or nil if a person started it.
+func Role() func() error {
+	return gvisor.Role()
+}
+
+// exit ends a command with a code, and with a message unless err is nil.
+type exit struct {
+	code int
+	err  error
+}
+
+func (e exit) Error() string { return fmt.Sprint(e.err) }
+func (e exit) Unwrap() error { return e.err }
+
+// couldNot is the exit code of a job that could not be done.
+const couldNot = 2
+
+// Main runs the command line, and returns the exit code.
+func Main() int {
+	root := &cobra.Command{
+		Use:           "belljar",
+		Short:         "Vet the tools that AI agents are given, and run code in sandboxes",
+		Version:       version(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.AddCommand(runCommand())
+	command, err := root.ExecuteC()
+	if err == nil {
+		return 0
+	}
+	e := exit{couldNot, err}
+	if !errors.As(err, &e) && command.Name() == "run" {
+		e.code = runFailed
+	}
+	if e.err != nil {
+		fmt.Fprintln(os.Stderr, "belljar:", describe(e.err))
+	}
+	return e.code
+}
+
+// describe words an error for a terminal. Any part of it may be a target's text.
+func describe(err error) string {
+	lines := strings.Split(strings.TrimSpace(text.Cut(err.Error(), 4000)), "\n")
+	for i, line := range lines {
+		lines[i] = text.Line(strings.TrimSpace(line))
+	}
+	if errors.Is(err, sandbox.ErrUnavailable) {
+		lines = append(lines, "Run `belljar doctor` to see how to mend this.")
+	}
+	return strings.Join(lines, "\n  ")
+}
+
+// interruptible returns a context that ends at the first signal to stop. A second one kills us,
+// and then the helpers clean up.
+func interruptible() (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancelCause(context.Background())
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	go func() {
+		defer signal.Stop(signals)
+		select {
+		case s := <-signals:
+			cancel(exit{128 + int(s.(syscall.Signal)), errors.New("interrupted")})
+		case <-ctx.Done():
+		}
+	}()
+	return ctx, func() { cancel(nil) }
+}
+
+// usage turns a complaint about the command line into an error that says where to read on.
+func usage(command *cobra.Command, format string, args ...any) error {
+	return fmt.Errorf("%s; see `%s --help`", fmt.Sprintf(format, args...), command.CommandPath())
+}

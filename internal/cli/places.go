@@ -1,0 +1,57 @@
+package cli
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"runtime"
+
+	"belljar/internal/sandbox/gvisor"
+)
+
+// release is set by the Makefile.
+var release = "unreleased"
+
+func version() string { return release }
+
+// homeDir holds what is the user's own: the signing key and the results.
+func homeDir() (string, error) {
+	if dir := os.Getenv("BELLJAR_HOME"); dir != "" {
+		return filepath.Abs(dir)
+	}
+	data, err := os.UserConfigDir()
+	if runtime.GOOS == "linux" {
+		if data, err = os.Getenv("XDG_DATA_HOME"), nil; !filepath.IsAbs(data) {
+			data, err = os.UserHomeDir()
+			data = filepath.Join(data, ".local", "share")
+		}
+	}
+	if err != nil {
+		return "", errors.New("there is no home folder to keep the signing key in; set BELLJAR_HOME to a folder")
+	}
+	return filepath.Join(data, "belljar"), nil
+}
+
+// cacheDir holds what can be fetched or worked out again. It is "" where there is no such folder.
+func cacheDir() string {
+	base, err := os.UserCacheDir()
+	if err != nil {
+		return ""
+	}
+	dir := filepath.Join(base, "belljar")
+	if os.MkdirAll(dir, 0o700) != nil {
+		return ""
+	}
+	return dir
+}
+
+// scratchDir holds the files of runs under way. The temporary folder is only the fallback, since
+// it is often in memory, or forbids running programs.
+func scratchDir() string {
+	if cache := cacheDir(); cache != "" {
+		return filepath.Join(cache, "running")
+	}
+	return ""
+}
+
+func sandboxRuntime() gvisor.Runtime { return gvisor.Runtime{Scratch: scratchDir()} }

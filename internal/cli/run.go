@@ -1,0 +1,163 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"belljar/internal/guest"
+	"belljar/internal/image"
+	"belljar/internal/sandbox"
+)
+
+// Exit codes of `run` that are not the guest's.
+const (
+	runTimedOut = 124
+	runFailed   = 125
+	runKilled   = 128 + guest.SIGKILL
+)
+
+type runOptions struct {
+	interactive, terminal bool
+	mounts, env           []string
+	memory, dir           string
+	timeout               time.Duration
+}
+
+func runCommand() *cobra.Command {
+	var o runOptions
+	command := &cobra.Command{
+		Use:   "run [flags] -- COMMAND [ARG...]",
+		Short: "Run a command in a fresh sandbox with no network",
+		Long: "Run a command in a fresh sandbox. It sees the system's programs, Node and Python, and none of\n" +
+			"your files or variables unless you pass them in. It has no network.\n\n" +
+			"Exits with the command's code; 124 if it timed out; 125 if belljar could not run it.",
+		Example: "  belljar run -- python3 -c 'print(1 + 1)'\n  belljar run -it -- bash\n" +
+			"  belljar run --mount .:/work:rw --workdir /work --timeout 5m -- npm test",
+		RunE: func(command *cobra.Command, args []string) error {
+			if len(args) == 0 {
+				return usage(command, "name the command to run")
+			}
+			return o.run(args)
+		},
+	}
+	flags := command.Flags()
+	flags.SetInterspersed(false)
+	flags.BoolVarP(&o.interactive, "interactive", "i", false, "pass standard input in")
+	flags.BoolVarP(&o.terminal, "tty", "t", false, "give the command a terminal")
+	flags.StringArrayVar(&o.mounts, "mount", nil, "share a file or folder, read-only unless marked rw: `HOST[:GUEST][:ro|:rw]`")
+	flags.StringArrayVarP(&o.env, "env", "e", nil, "set a variable, or with no value pass yours in: `NAME[=VALUE]`")
+	flags.StringVarP(&o.dir, "workdir", "w", sandbox.Home, "the `folder` that the command starts in")
+	flags.StringVar(&o.memory, "memory", "1G", "the most memory to use, files included, as a `size` like 256M")
+	flags.DurationVar(&o.timeout, "timeout", 0, "end the command after this long, like 30s (default: never)")
+	return command
+}
+
+func (o runOptions) run(argv []string) (err error) {
+	spec, env, err := o.spec()
+	if err != nil {
+		return err
+	}
+	var outOfMemory atomic.Bool
+	spec.Events = func(e sandbox.Event) { outOfMemory.CompareAndSwap(false, e.OutOfMemory) }
+	signals := make(chan os.Signal, 4)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT)
+	defer signal.Stop(signals)
+
+	ctx := context.Background()
+	img := image.Host(ctx, cacheDir())
+	spec.Root = img.Root
+	box, err := sandboxRuntime().Start(ctx, spec)
+	if err != nil {
+		return err
+	}
+	command := guest.Command{Argv: argv, Env: mergeEnv(img.Env(), env), Dir: o.dir, User: spec.Owner}
+	result, err := o.attend(ctx, box, command, signals)
+	if destroyErr := box.Destroy(); err == nil {
+		err = destroyErr
+	}
+	var refusal *guest.Refusal
+	switch {
+	case outOfMemory.Load() && (errors.Is(err, guest.ErrGone) || err == nil && result.Code != 0):
+		err = fmt.Errorf("the sandbox ran out of its %s of memory; give it more with --memory", o.memory)
+		if result.Code == 0 {
+			result.Code = runKilled
+		}
+		return exit{result.Code, err}
+	case errors.As(err, &refusal) && refusal.Code != 0:
+		return exit{refusal.Code, err}
+	case err != nil:
+		return err
+	case result.Code != 0:
+		return exit{code: result.Code}
+	}
+	return nil
+}
+
+// stopGrace is how long a command may take to end once we are told to.
+const stopGrace = 2 * time.Second
+
+// attend runs the command, and joins it to our streams, terminal and signals until it ends.
+func (o runOptions) attend(ctx context.Context, box sandbox.Instance, command guest.Command, signals chan os.Signal) (guest.Exit, error) {
+	agent, err := guest.NewClient(box.Agent())
+	if err != nil {
+		return guest.Exit{}, err
+	}
+	defer agent.Close()
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	if o.terminal {
+		size, restore, err := takeTerminal(o.interactive, signals)
+		if err != nil {
+			return guest.Exit{}, err
+		}
+		defer restore()
+		command.Terminal = &size
+	}
+	process, err := agent.Start(ctx, command, os.Stdout, os.Stderr)
+	if err != nil {
+		return guest.Exit{}, err
+	}
+	// This goroutine cannot be waited for: nothing interrupts a read of our standard input.
+	go func() {
+		if o.interactive {
+			_, _ = io.Copy(process.Stdin(), os.Stdin)
+		}
+		_ = process.Stdin().Close()
+	}()
+	var timeout <-chan time.Time
+	if o.timeout > 0 {
+		timeout = time.After(o.timeout)
+	}
+	for {
+		select {
+		case <-process.Done():
+			return process.Wait(context.WithoutCancel(ctx))
+		case <-ctx.Done():
+			return guest.Exit{}, context.Cause(ctx)
+		case <-timeout:
+			late := exit{runTimedOut, fmt.Errorf("the command was ended after %s (--timeout)", o.timeout)}
+			time.AfterFunc(stopGrace, func() { cancel(late) })
+			// What it wrote so far still arrives.
+			_ = agent.SignalAll(ctx, guest.SIGKILL)
+			_, _ = process.Wait(ctx)
+			return guest.Exit{}, late
+		case s := <-signals:
+			if size, resized := terminalResized(s); resized {
+				_ = process.Resize(ctx, size)
+				continue
+			}
+			number := int(s.(syscall.Signal))
+			time.AfterFunc(stopGrace, func() { cancel(exit{code: 128 + number}) })
+			_ = process.Signal(ctx, number)
+		}
+	}
+}

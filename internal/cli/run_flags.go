@@ -1,0 +1,119 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"belljar/internal/sandbox"
+)
+
+// spec turns the flags into a sandbox's description, less its root, and the user's variables.
+func (o runOptions) spec() (spec sandbox.Spec, env []string, err error) {
+	memory, err := parseMemory(o.memory)
+	if err != nil {
+		return spec, nil, err
+	}
+	if o.timeout < 0 {
+		return spec, nil, fmt.Errorf("--timeout %s is negative; give a time like 30s", o.timeout)
+	}
+	spec.Limits = sandbox.LimitsFor(memory)
+	for _, arg := range o.mounts {
+		mount, err := parseMount(arg)
+		if err != nil {
+			return spec, nil, fmt.Errorf("--mount %s: %w", arg, err)
+		}
+		if mount.Source, err = filepath.EvalSymlinks(mount.Source); errors.Is(err, fs.ErrNotExist) {
+			return spec, nil, fmt.Errorf("--mount %s: no such file or folder; check the path", arg)
+		} else if err != nil {
+			return spec, nil, fmt.Errorf("--mount %s: %w", arg, err)
+		}
+		// Without capabilities, root can use another user's files only by being that user.
+		spec.Owner = cmp.Or(spec.Owner, foreignOwner(mount.Source))
+		spec.Mounts = append(spec.Mounts, mount)
+	}
+	if o.terminal {
+		env = append(env, "TERM="+cmp.Or(os.Getenv("TERM"), "xterm"))
+	}
+	for _, variable := range o.env {
+		name, _, hasValue := strings.Cut(variable, "=")
+		if name == "" {
+			return spec, nil, errors.New("--env needs a name, as in --env NAME=VALUE")
+		}
+		if !hasValue {
+			value, ok := os.LookupEnv(name)
+			if !ok {
+				return spec, nil, fmt.Errorf("--env %s: you have no such variable; set it, or write --env %[1]s=VALUE", name)
+			}
+			variable += "=" + value
+		}
+		env = append(env, variable)
+	}
+	return spec, env, nil
+}
+
+// mergeEnv lets the last value of each variable stand.
+func mergeEnv(base, more []string) []string {
+	env := slices.Clone(base)
+	for _, variable := range more {
+		name, _, _ := strings.Cut(variable, "=")
+		env = slices.DeleteFunc(env, func(old string) bool { return strings.HasPrefix(old, name+"=") })
+		env = append(env, variable)
+	}
+	return env
+}
+
+// The guest's kernel and agent take about half of the smallest size.
+const (
+	minMemory = 64 << 20
+	maxMemory = 1 << 40
+)
+
+func parseMemory(arg string) (int64, error) {
+	number := strings.TrimSuffix(strings.TrimSuffix(strings.ToLower(strings.TrimSpace(arg)), "b"), "i")
+	unit := 1.0
+	for i, suffix := range []string{"k", "m", "g", "t"} {
+		if rest, ok := strings.CutSuffix(number, suffix); ok {
+			number, unit = rest, float64(int64(1)<<(10*(i+1)))
+			break
+		}
+	}
+	n, err := strconv.ParseFloat(strings.TrimSpace(number), 64)
+	if size := n * unit; err == nil && size >= minMemory && size <= maxMemory {
+		return int64(size), nil
+	}
+	return 0, fmt.Errorf("--memory %s is not a size from 64M to 1T; write it like 256M or 2G", arg)
+}
+
+func parseMount(arg string) (sandbox.Mount, error) {
+	var mount sandbox.Mount
+	parts := strings.Split(arg, ":")
+	if last := parts[len(parts)-1]; len(parts) > 1 && (last == "ro" || last == "rw") {
+		mount.Writable, parts = last == "rw", parts[:len(parts)-1]
+	}
+	if len(parts) > 2 || slices.Contains(parts, "") {
+		return mount, errors.New("write it as HOST[:GUEST][:ro|:rw], like .:/work:rw")
+	}
+	var err error
+	if mount.Source, err = filepath.Abs(parts[0]); err != nil {
+		return mount, err
+	}
+	if mount.Path = mount.Source; len(parts) == 2 {
+		mount.Path = path.Clean(parts[1])
+	}
+	if !path.IsAbs(mount.Path) {
+		return mount, errors.New("the path in the sandbox must start with /, like .:/work")
+	}
+	top, _, _ := strings.Cut(mount.Path[1:], "/")
+	if slices.Contains([]string{"", "proc", "sys", "dev", ".belljar"}, top) {
+		return mount, fmt.Errorf("the sandbox needs its own /%s; name another place, like %s:/work", top, parts[0])
+	}
+	return mount, nil
+}

@@ -1,0 +1,103 @@
+// Package agent is the first process of every sandbox. It starts programs, takes from them all
+// capabilities, and relays their streams and ports to the host.
+package agent
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"os/signal"
+
+	"github.com/hashicorp/yamux"
+	"golang.org/x/sys/unix"
+
+	"belljar/internal/guest"
+)
+
+// The descriptors on which the agent finds its channel.
+const (
+	InputFD  = 3
+	OutputFD = 4
+)
+
+type agent struct{ children *children }
+
+// Serve answers the host until the channel closes. The guest ends with it.
+func Serve() error {
+	// The guest's programs share our user id. They may not look into us, nor end us.
+	if err := unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0); err != nil {
+		return err
+	}
+	signal.Notify(make(chan os.Signal, 1), unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGTERM, unix.SIGABRT)
+	unix.CloseOnExec(InputFD)
+	unix.CloseOnExec(OutputFD)
+	channel := guest.Pipes{ReadCloser: os.NewFile(InputFD, "in"), WriteCloser: os.NewFile(OutputFD, "out")}
+	mux, err := yamux.Server(channel, guest.MuxConfig())
+	if err != nil {
+		return err
+	}
+	a := agent{newChildren()}
+	for {
+		stream, err := mux.Accept()
+		if err != nil {
+			return nil //nolint:nilerr // The host has hung up, which is how every sandbox ends.
+		}
+		go a.serve(stream)
+	}
+}
+
+func (a agent) serve(stream net.Conn) {
+	defer stream.Close()
+	var request guest.Request
+	if guest.Receive(stream, &request) != nil {
+		return
+	}
+	var reply guest.Reply
+	var rest func()
+	var err error
+	switch {
+	case request.Version != guest.Version:
+		err = fmt.Errorf("the agent speaks version %d, not %d", guest.Version, request.Version)
+	case request.Exec != nil:
+		var p *process
+		if p, err = a.children.start(*request.Exec); err == nil {
+			reply.PID, rest = p.pid, func() { p.relay(stream) }
+		} else if reply.Code = 126; errors.Is(err, errNotFound) {
+			reply.Code = 127
+		}
+	case request.Signal != nil:
+		err = sendSignal(*request.Signal)
+	case request.Resize != nil:
+		err = a.children.resize(*request.Resize)
+	case request.Write != nil:
+		err = writeFiles(request.Write)
+	case request.Overlay != "":
+		err = mountOverlay(request.Overlay)
+	case request.Ports:
+		reply.Ports = listeningPorts()
+	case request.Dial != 0:
+		var conn *net.TCPConn
+		if conn, err = dial(request.Dial); err == nil {
+			rest = func() { splice(stream, conn) }
+		}
+	}
+	if err != nil {
+		reply.Error = err.Error()
+	}
+	_ = guest.Send(stream, reply) // On a broken stream, rest only cleans up.
+	if rest != nil {
+		rest()
+	}
+}
+
+func sendSignal(s guest.Signal) error {
+	target := -s.PID
+	if s.PID == 0 {
+		target = -1
+	}
+	if err := unix.Kill(target, unix.Signal(s.Number)); !errors.Is(err, unix.ESRCH) {
+		return err
+	}
+	return nil
+}

@@ -1,0 +1,159 @@
+package agent
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"sync"
+	"syscall"
+
+	"github.com/creack/pty"
+	"golang.org/x/sys/unix"
+
+	"belljar/internal/guest"
+)
+
+var errNotFound = errors.New("command not found")
+
+// children starts processes and, as the guest's init, reaps them and every orphan.
+type children struct {
+	spawns  chan func(error)
+	started chan struct{}
+
+	// mu is held across a fork, so that the reaper never meets a child that is not yet listed.
+	mu   sync.Mutex
+	live map[int]*process
+}
+
+func newChildren() *children {
+	c := &children{spawns: make(chan func(error)), started: make(chan struct{}, 1), live: map[int]*process{}}
+	go c.spawner()
+	go c.reaper()
+	return c
+}
+
+// spawner owns the one thread that forks. Its empty bounding set leaves a child, once it has
+// exec'd, without capabilities and without a way to get any.
+func (c *children) spawner() {
+	runtime.LockOSThread()
+	err := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)
+	for capability := uintptr(0); err == nil; capability++ {
+		if e := unix.Prctl(unix.PR_CAPBSET_DROP, capability, 0, 0, 0); errors.Is(e, unix.EINVAL) {
+			break
+		} else if e != nil {
+			err = fmt.Errorf("dropping capabilities: %w", e)
+		}
+	}
+	for spawn := range c.spawns {
+		spawn(err)
+	}
+}
+
+func (c *children) reaper() {
+	for {
+		var status unix.WaitStatus
+		pid, err := unix.Wait4(-1, &status, 0, nil)
+		if errors.Is(err, unix.ECHILD) {
+			<-c.started
+		}
+		if err != nil {
+			continue
+		}
+		c.mu.Lock()
+		p := c.live[pid]
+		delete(c.live, pid)
+		c.mu.Unlock()
+		if p == nil {
+			continue
+		}
+		exit := guest.Exit{Code: status.ExitStatus()}
+		if status.Signaled() {
+			exit.Code = 128 + int(status.Signal())
+		}
+		p.exited <- exit
+	}
+}
+
+func (c *children) start(command guest.Command) (*process, error) {
+	path, err := lookPath(command)
+	if err != nil {
+		return nil, err
+	}
+	p, theirs, err := newProcess(command.Terminal)
+	if err != nil {
+		return nil, err
+	}
+	defer closeAll(theirs[:])
+	attr := &syscall.ProcAttr{
+		Dir:   command.Dir,
+		Env:   command.Env,
+		Files: []uintptr{theirs[0].Fd(), theirs[1].Fd(), theirs[2].Fd()},
+		Sys:   &syscall.SysProcAttr{Setsid: true, Setctty: command.Terminal != nil},
+	}
+	if id := uint32(command.User); id != 0 {
+		attr.Sys.Credential = &syscall.Credential{Uid: id, Gid: id}
+	}
+	result := make(chan error)
+	c.spawns <- func(err error) {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		if err == nil {
+			p.pid, err = syscall.ForkExec(path, command.Argv, attr)
+		}
+		if err == nil {
+			c.live[p.pid] = p
+		}
+		result <- err
+	}
+	if err := <-result; err != nil {
+		closeAll([]*os.File{p.stdin, p.stdout, p.stderr})
+		return nil, fmt.Errorf("%s: %w", command.Argv[0], err)
+	}
+	select {
+	case c.started <- struct{}{}:
+	default:
+	}
+	return p, nil
+}
+
+func (c *children) resize(r guest.Resize) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	p := c.live[r.PID]
+	if p == nil {
+		return nil
+	}
+	return pty.Setsize(p.stdout, &pty.Winsize{Rows: r.Size.Rows, Cols: r.Size.Cols})
+}
+
+// lookPath searches the command's own PATH, not the agent's.
+func lookPath(command guest.Command) (string, error) {
+	if len(command.Argv) == 0 {
+		return "", errNotFound
+	}
+	if info, err := os.Stat(command.Dir); err != nil || !info.IsDir() {
+		return "", fmt.Errorf("%s: no such folder in the sandbox", command.Dir)
+	}
+	name := command.Argv[0]
+	dirs := []string{""}
+	if !strings.Contains(name, "/") {
+		for _, variable := range command.Env {
+			if value, ok := strings.CutPrefix(variable, "PATH="); ok {
+				dirs = filepath.SplitList(value)
+			}
+		}
+	}
+	for _, dir := range dirs {
+		path := filepath.Join(dir, name)
+		if !filepath.IsAbs(path) {
+			path = filepath.Join(command.Dir, path)
+		}
+		if info, err := os.Stat(path); err == nil && (dir == "" || !info.IsDir() && info.Mode()&0o111 != 0) {
+			return path, nil
+		}
+	}
+	return "", fmt.Errorf("%s: %w", name, errNotFound)
+}

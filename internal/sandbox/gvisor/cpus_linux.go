@@ -1,0 +1,32 @@
+package gvisor
+
+import (
+	"math/rand/v2"
+	"runtime"
+
+	"golang.org/x/sys/unix"
+)
+
+// onCPUs runs start on a thread that is held to n of our CPUs, so that the process which it starts
+// is held to them too, with all of its threads and children. It needs no cgroup, and so no root.
+func onCPUs(n int, start func() error) error {
+	if n <= 0 || n >= runtime.NumCPU() {
+		return start()
+	}
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	var allowed, chosen unix.CPUSet
+	if err := unix.SchedGetaffinity(0, &allowed); err != nil {
+		return err
+	}
+	for _, cpu := range rand.Perm(len(allowed) * 64) {
+		if allowed.IsSet(cpu) && chosen.Count() < n {
+			chosen.Set(cpu)
+		}
+	}
+	if err := unix.SchedSetaffinity(0, &chosen); err != nil {
+		return err
+	}
+	defer unix.SchedSetaffinity(0, &allowed) //nolint:errcheck // It was our own set a moment ago.
+	return start()
+}

@@ -1,0 +1,64 @@
+package gvisor
+
+import (
+	"os"
+	"strings"
+)
+
+// Obstacle is a setting of this machine that keeps sandboxes from starting.
+type Obstacle struct{ Cause, Remedy string }
+
+// Obstacles lists the known ones that apply to this user. Only starting a sandbox shows for sure.
+func Obstacles() []Obstacle {
+	self, _ := os.Executable()
+	return obstacles(os.Geteuid() == 0, self, func(path string) string {
+		data, _ := os.ReadFile(path)
+		return strings.TrimSpace(string(data))
+	})
+}
+
+func obstacles(root bool, self string, read func(path string) string) []Obstacle {
+	var found []Obstacle
+	for _, s := range []struct {
+		path, bad string
+		rootToo   bool
+		Obstacle
+	}{
+		{"/proc/sys/user/max_user_namespaces", "0", true, Obstacle{
+			"user namespaces are turned off",
+			"sudo sysctl -w user.max_user_namespaces=15000",
+		}},
+		{"/proc/sys/kernel/unprivileged_userns_clone", "0", false, Obstacle{
+			"this system does not let ordinary users create user namespaces",
+			"sudo sysctl -w kernel.unprivileged_userns_clone=1",
+		}},
+		{"/proc/sys/kernel/apparmor_restrict_unprivileged_userns", "1", false, Obstacle{
+			"AppArmor limits user namespaces to programs with a profile, as on Ubuntu 24.04 and later",
+			`echo 'abi <abi/4.0>, profile belljar "` + self + `" flags=(unconfined) { userns, }' | ` +
+				"sudo tee /etc/apparmor.d/belljar && sudo apparmor_parser -r /etc/apparmor.d/belljar",
+		}},
+		{"/proc/sys/kernel/yama/ptrace_scope", "3", true, Obstacle{
+			"ptrace is turned off, and gVisor needs it to set up its guests",
+			"set kernel.yama.ptrace_scope to 1 in /etc/sysctl.d, and reboot",
+		}},
+	} {
+		if (!root || s.rootToo) && read(s.path) == s.bad {
+			found = append(found, s.Obstacle)
+		}
+	}
+	if strings.Contains(read("/proc/self/status"), "Seccomp:\t2") {
+		found = append(found, Obstacle{
+			"a seccomp filter, such as a container's, may forbid new namespaces",
+			"run belljar outside the container, or start the container with --privileged",
+		})
+	}
+	return found
+}
+
+// explain puts the likely cause of a failed start before gVisor's own words.
+func explain(failure string) string {
+	if found := Obstacles(); len(found) > 0 {
+		return found[0].Cause + " (" + failure + ")"
+	}
+	return failure
+}

@@ -1,0 +1,147 @@
+package gvisor
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"runtime"
+	"strings"
+
+	"golang.org/x/sys/unix"
+	"gvisor.dev/gvisor/pkg/control/client"
+	"gvisor.dev/gvisor/pkg/log"
+	"gvisor.dev/gvisor/runsc/boot/sentryapi"
+	"gvisor.dev/gvisor/runsc/config"
+	"gvisor.dev/gvisor/runsc/container"
+
+	"belljar/internal/guest/agent"
+	"belljar/internal/sandbox"
+	"belljar/internal/scratch"
+)
+
+// keep starts one sandbox, and destroys it when the caller closes the control socket or dies.
+func keep() error {
+	// The sentry and the gofer are killed when the thread that started them ends.
+	runtime.LockOSThread()
+	log.SetTarget(log.GoogleEmitter{Writer: &log.Writer{Next: io.Discard}})
+	stop := make(chan os.Signal, 1)
+	signal.Notify(stop, unix.SIGTERM, unix.SIGINT, unix.SIGHUP)
+	unix.Umask(0o022)
+
+	control := os.NewFile(controlFD, "control")
+	var o order
+	if err := json.NewDecoder(control).Decode(&o); err != nil {
+		return nil //nolint:nilerr // The caller left before it asked for anything.
+	}
+	answer := func(err error) {
+		var result outcome
+		if err != nil {
+			result.Error = err.Error()
+		}
+		_ = json.NewEncoder(control).Encode(result) // If the caller has left, the read below ends too.
+	}
+	dir, err := scratch.New(o.Scratch)
+	if err != nil {
+		answer(err)
+		return nil
+	}
+	b := bundle(dir.Path)
+	c, err := boot(b, o)
+	if err != nil {
+		err = fmt.Errorf("%w%s", err, b.complaint())
+	}
+	answer(err)
+	if err == nil {
+		go func() {
+			_, _ = io.Copy(io.Discard, control)
+			stop <- unix.SIGHUP
+		}()
+		scratch.Sweep(filepath.Dir(dir.Path))
+		<-stop
+	}
+	if c != nil {
+		return errors.Join(c.Destroy(), dir.Remove())
+	}
+	return dir.Remove()
+}
+
+func boot(b bundle, o order) (*container.Container, error) {
+	conf, spec, err := b.prepare(o)
+	if err != nil {
+		return nil, err
+	}
+	// gVisor hands our standard streams to the guest, which has no business with the caller's.
+	stderr := os.Stderr
+	defer func() { os.Stderr = stderr }()
+	quiet, stdio, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	defer quiet.Close()
+	defer stdio.Close()
+	os.Stdin, os.Stdout, os.Stderr = quiet, stdio, stdio
+
+	registerMonitor(os.NewFile(monitorFD, "monitor"))
+	passed := map[int]*os.File{
+		agent.InputFD:  os.NewFile(agentInFD, "agent input"),
+		agent.OutputFD: os.NewFile(agentOutFD, "agent output"),
+	}
+	defer closeAll(passed)
+	c, err := container.New(conf, container.Args{
+		ID: strings.TrimPrefix(filepath.Base(string(b)), "belljar-run-"), Spec: spec, BundleDir: string(b),
+		PassFiles: passed, Attached: true,
+	})
+	if err != nil {
+		return nil, err
+	}
+	if o.Network {
+		if err := attachNIC(c); err != nil {
+			return c, fmt.Errorf("attaching the network: %w", err)
+		}
+		// The sentry has booted with no network of the host's. This changes only our own copy of
+		// the settings, so that Start does not replace the links that we have just described.
+		conf.Network = config.NetworkHost
+	}
+	return c, c.Start(conf)
+}
+
+// attachNIC gives the guest a link whose other end is the caller's socket.
+func attachNIC(c *container.Container) error {
+	link := sentryapi.FDBasedLink{
+		Name: "eth0", MTU: sandbox.MTU, IsProxy: true, NumChannels: 1, ProcessorsPerChannel: 1, RXChecksumOffload: true,
+	}
+	args := sentryapi.CreateLinksAndRoutesArgs{LoopbackLinks: []sentryapi.LoopbackLink{sentryapi.DefaultLoopbackLink}}
+	for _, family := range []struct {
+		guest, gateway string
+		route          *sentryapi.DefaultRoute
+	}{
+		{sandbox.GuestIPv4, sandbox.GatewayIPv4, &args.Defaultv4Gateway},
+		{sandbox.GuestIPv6, sandbox.GatewayIPv6, &args.Defaultv6Gateway},
+	} {
+		ip, subnet, err := net.ParseCIDR(family.guest)
+		if err != nil {
+			return err
+		}
+		prefix, bits := subnet.Mask.Size()
+		link.Addresses = append(link.Addresses, sentryapi.IPWithPrefix{Address: ip, PrefixLen: prefix})
+		link.Routes = append(link.Routes, sentryapi.Route{Destination: *subnet})
+		everywhere := net.IPNet{IP: make(net.IP, bits/8), Mask: net.CIDRMask(0, bits)}
+		*family.route = sentryapi.DefaultRoute{
+			Name: link.Name, Route: sentryapi.Route{Destination: everywhere, Gateway: net.ParseIP(family.gateway)},
+		}
+	}
+	nic := os.NewFile(nicFD, "nic")
+	defer nic.Close()
+	args.FDBasedLinks, args.Files = []sentryapi.FDBasedLink{link}, []*os.File{nic}
+	conn, err := client.ConnectTo(c.Sandbox.ControlSocketPath)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	return conn.Call(sentryapi.ContMgrSetNetworkArgs, &args, nil)
+}

@@ -1,0 +1,144 @@
+package gvisor
+
+import (
+	"encoding/json"
+	"os"
+	"reflect"
+	"sync"
+	"time"
+
+	"gvisor.dev/gvisor/pkg/context"
+	"gvisor.dev/gvisor/pkg/fd"
+	"gvisor.dev/gvisor/pkg/sentry/kernel"
+	"gvisor.dev/gvisor/pkg/sentry/ktime"
+	"gvisor.dev/gvisor/pkg/sentry/seccheck"
+	pb "gvisor.dev/gvisor/pkg/sentry/seccheck/points/points_go_proto"
+	"gvisor.dev/gvisor/pkg/sentry/usage"
+
+	"belljar/internal/guest"
+	"belljar/internal/sandbox"
+)
+
+const monitorName = "belljar"
+
+// monitor runs inside the sentry, where no program of the guest can reach it. Its writes block,
+// so a slow listener slows the guest and loses nothing.
+type monitor struct {
+	seccheck.SinkDefaults
+	memory uint64
+	begin  sync.Once
+
+	mu   sync.Mutex
+	conn *fd.FD
+}
+
+// monitorSession is the tracing configuration that makes the sentry create a monitor.
+func monitorSession(o order) []byte {
+	session, _ := json.Marshal(map[string]seccheck.SessionConfig{"trace_session": {
+		Name:   seccheck.DefaultSessionName,
+		Points: []seccheck.PointConfig{{Name: "sentry/clone"}, {Name: "sentry/execve"}},
+		Sinks:  []seccheck.SinkConfig{{Name: monitorName, Config: map[string]any{"memory": o.Limits.Memory}}},
+	}})
+	return session
+}
+
+// registerMonitor is called by the keeper, which has the socket to pass on, and by the sentry.
+func registerMonitor(conn *os.File) {
+	seccheck.RegisterSink(seccheck.SinkDesc{
+		Name:  monitorName,
+		Setup: func(map[string]any) (*os.File, error) { return conn, nil },
+		New: func(config map[string]any, conn *fd.FD) (seccheck.Sink, error) {
+			memory, _ := config["memory"].(float64)
+			return &monitor{conn: conn, memory: uint64(memory)}, nil
+		},
+	})
+}
+
+func (m *monitor) Name() string { return monitorName }
+
+// Clone is our first sight of the kernel: the agent makes threads as it starts.
+func (m *monitor) Clone(ctx context.Context, _ seccheck.FieldSet, _ *pb.CloneInfo) error {
+	m.begin.Do(func() {
+		// Runtimes size their heaps by what /proc/meminfo says.
+		usage.MinimumTotalMemoryBytes, usage.MaximumTotalMemoryBytes = m.memory, m.memory
+		k := kernel.KernelFromContext(ctx)
+		go m.answer(k)
+		go m.watchMemory(k)
+	})
+	return nil
+}
+
+// Bounds on what is kept of a command line.
+const (
+	maxArguments     = 64
+	maxArgumentBytes = 1024
+)
+
+func (m *monitor) Execve(ctx context.Context, _ seccheck.FieldSet, info *pb.ExecveInfo) error {
+	exec := &sandbox.Exec{Path: info.BinaryPath}
+	for _, arg := range info.Argv[:min(len(info.Argv), maxArguments)] {
+		exec.Argv = append(exec.Argv, arg[:min(len(arg), maxArgumentBytes)])
+	}
+	// Until it has exec'd, a child of the agent's shares the agent's memory.
+	t := kernel.TaskFromContext(ctx)
+	init := t.Kernel().GlobalInit().Leader()
+	init.WithMuLocked(func(init *kernel.Task) { exec.ByAgent = init.MemoryManager() == t.MemoryManager() })
+	m.send(notice{Event: &sandbox.Event{Exec: exec}})
+	return nil
+}
+
+func (m *monitor) send(n notice) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	_ = guest.Send(m.conn, n) // It fails only once the caller has left.
+}
+
+func (m *monitor) answer(k *kernel.Kernel) {
+	files := newFileWatch(k)
+	for question := make([]byte, 1); ; {
+		if _, err := m.conn.Read(question); err != nil {
+			return
+		}
+		if question[0] == askChanges {
+			m.send(notice{Changes: files.changes()})
+		} else {
+			m.send(notice{Status: status(k)})
+		}
+	}
+}
+
+// programs lists every task but the agent's and the dead.
+func programs(k *kernel.Kernel) []*kernel.Task {
+	var tasks []*kernel.Task
+	for _, t := range k.RootPIDNamespace().Tasks() {
+		if t.ThreadGroup() != k.GlobalInit() && t.ExitState() < kernel.TaskExitZombie {
+			tasks = append(tasks, t)
+		}
+	}
+	return tasks
+}
+
+func status(k *kernel.Kernel) sandbox.Status {
+	var s sandbox.Status
+	groups := map[*kernel.ThreadGroup]bool{}
+	for _, t := range programs(k) {
+		groups[t.ThreadGroup()] = true
+		switch t.TaskGoroutineState() {
+		case kernel.TaskGoroutineBlockedInterruptible:
+			if now, setting := blockingTimer(t).Get(); setting.Enabled {
+				s.Timers = append(s.Timers, sandbox.Timer{Due: time.Duration(setting.Next.Nanoseconds()), In: setting.Next.Sub(now)})
+			}
+		case kernel.TaskGoroutineStopped:
+		default:
+			s.Busy = true
+		}
+	}
+	s.Processes = len(groups)
+	return s
+}
+
+// blockingTimer is the timer behind every sleep and time-out of a task. gVisor does not export it;
+// its version is pinned, and a test holds this to it.
+func blockingTimer(t *kernel.Task) *ktime.SampledTimer {
+	return (*ktime.SampledTimer)(reflect.ValueOf(t).Elem().FieldByName("blockingTimer").UnsafePointer())
+}

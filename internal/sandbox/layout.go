@@ -1,0 +1,28 @@
+package sandbox
+
+// Places in every guest.
+const (
+	Home = "/home/user"
+	// AgentPath holds our own binary.
+	AgentPath = "/.belljar/agent"
+	// LayersPath shows Spec.Layers, and UpperPath keeps the writes to each overlay.
+	LayersPath = "/.belljar/layers"
+	UpperPath  = "/.belljar/upper"
+	// WorkPath is the overlays' working space, on the same file system as their writes.
+	WorkPath = UpperPath + "/.work"
+)
+
+// Addresses on the link between a guest and its gateway.
+const (
+	GatewayIPv4 = "10.211.0.1"
+	GuestIPv4   = "10.211.0.2/24"
+	GatewayIPv6 = "fd0b:e11a::1"
+	GuestIPv6   = "fd0b:e11a::2/64"
+	MTU         = 65520
+)
+
+// Hostname is every guest's name.
+const Hostname = "workstation"
+
+// WritablePaths lists the folders that a guest can write to, beside overlays and mounts.
+func WritablePaths() []string { return []string{"/tmp", "/var/tmp", "/dev/shm", Home} }

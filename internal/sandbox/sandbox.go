@@ -1,0 +1,96 @@
+// Package sandbox says what a sandbox is, apart from any back end.
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+)
+
+// Runtime starts sandboxes. Everything a guest can do goes through its agent, not through here.
+type Runtime interface {
+	Start(ctx context.Context, spec Spec) (Instance, error)
+}
+
+// Instance is a running sandbox. It ends with the process that started it, however that ends.
+type Instance interface {
+	// Agent is the channel to the guest agent.
+	Agent() io.ReadWriteCloser
+	// NIC carries one IP packet for each read or write. It is nil without Spec.Network.
+	NIC() io.ReadWriteCloser
+	// Status and Changes are answered from outside the guest. Before either returns, every
+	// earlier event has been handed to Spec.Events.
+	Status(ctx context.Context) (Status, error)
+	// Changes lists what differs in the guest's writable folders since the last call.
+	Changes(ctx context.Context) (Changes, error)
+	// Destroy returns once nothing of the sandbox is left. It may be called more than once.
+	Destroy() error
+}
+
+// ErrUnavailable means that this machine, or this build, cannot start sandboxes.
+var ErrUnavailable = errors.New("cannot start a sandbox")
+
+// Spec describes a sandbox. Its root is read-only, and its programs have no capabilities.
+type Spec struct {
+	Root   Root
+	Mounts []Mount
+	// Layers is a host folder. For each path in Overlays, the agent can show Layers/path at that
+	// path, writable, with the writes kept in the guest's memory.
+	Layers   string
+	Overlays []string
+	Limits   Limits
+	// Owner is the user id that owns Home. Default 0: the caller, as the guest sees them.
+	Owner int
+	// Network gives the guest a NIC. Default: loopback only.
+	Network bool
+	// Events receives events one at a time; the guest waits while it runs. Default: dropped.
+	Events func(Event)
+}
+
+// Root is a root file system: a skeleton of our own making, and host paths shown in it.
+type Root struct {
+	Files []File
+	// Binds are applied in order, so a later one can show again a part of what one before hid.
+	Binds []Bind
+}
+
+// File is a file, folder or symbolic link of a skeleton. A link's Data is its target.
+type File struct {
+	Path string
+	Mode fs.FileMode
+	Data string
+}
+
+// Bind shows the host's Source, read-only, at Path. With Hide, it shows instead what the
+// skeleton has at Path.
+type Bind struct {
+	Path, Source string
+	Hide         bool
+}
+
+// Mount shares a host file or folder that may change while the sandbox runs.
+type Mount struct {
+	Source, Path string
+	Writable     bool
+}
+
+// Limits bound a sandbox.
+type Limits struct {
+	// Memory is in bytes, and includes the guest's files and its kernel.
+	Memory int64
+	// Disk is the size in bytes of each writable folder.
+	Disk int64
+	// Tasks counts processes and threads.
+	Tasks int
+	// CPUs defaults to all of the host's.
+	CPUs int
+}
+
+// DefaultMemory is the memory of a sandbox whose user names no size.
+const DefaultMemory = 1 << 30
+
+// LimitsFor derives the other limits from a sandbox's memory.
+func LimitsFor(memory int64) Limits {
+	return Limits{Memory: memory, Disk: memory / 2, Tasks: 512}
+}

@@ -1,0 +1,75 @@
+// Package scratch makes working folders that do not outlast their users. A folder is locked while
+// in use, so one that a killed process left is known, and removed by the next.
+package scratch
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+)
+
+const prefix = "belljar-run-"
+
+// Dir is a private working folder.
+type Dir struct {
+	Path string
+	// Lock keeps Sweep away for as long as any process holds it open.
+	Lock *os.File
+}
+
+// New makes a folder in parent, or in the system's temporary folder where parent cannot be used.
+func New(parent string) (*Dir, error) {
+	if parent == "" || os.MkdirAll(parent, 0o700) != nil {
+		parent = os.TempDir()
+	}
+	for {
+		path, err := os.MkdirTemp(parent, prefix)
+		if err != nil && parent != os.TempDir() {
+			parent = os.TempDir()
+			continue
+		}
+		if err != nil {
+			return nil, fmt.Errorf("cannot make a working folder: %w; set TMPDIR to a writable folder", err)
+		}
+		dir, err := claim(path)
+		if err == nil {
+			return dir, nil
+		}
+		// Another process's sweep can take the folder before we lock it.
+		if !taken(err) && !os.IsNotExist(err) {
+			_ = os.Remove(path)
+			return nil, fmt.Errorf("cannot lock the working folder %s: %w", path, err)
+		}
+	}
+}
+
+func claim(path string) (*Dir, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	if err = lock(f); err == nil {
+		_, err = os.Lstat(path)
+	}
+	if err != nil {
+		_ = f.Close()
+		return nil, err
+	}
+	return &Dir{Path: path, Lock: f}, nil
+}
+
+// Remove deletes the folder and all in it.
+func (d *Dir) Remove() error {
+	defer d.Lock.Close()
+	return os.RemoveAll(d.Path)
+}
+
+// Sweep removes the folders in parent that nobody holds.
+func Sweep(parent string) {
+	paths, _ := filepath.Glob(filepath.Join(parent, prefix+"*"))
+	for _, path := range paths {
+		if dir, err := claim(path); err == nil {
+			_ = dir.Remove() // Best effort: the next sweep tries again.
+		}
+	}
+}
