@@ -1,0 +1,67 @@
+package source
+
+import "strings"
+
+// unsplit matches what stays one word, as written: <a placeholder>, ${a variable} or $(a command).
+var unsplit = pattern(`^(<[^\s<>][^<>\n]{0,80}>|\$\{[^}\n]{0,80}\}|\$\([^)\n]{0,80}\))`)
+
+// splitCommands splits shell text into commands and their words, and expands nothing.
+// A real shell parser will not do: to it, the <your-key> of a README is a redirection.
+func splitCommands(text string) [][]string {
+	var (
+		commands   [][]string
+		words      []string
+		word       strings.Builder
+		inWord     bool
+		redirected bool
+	)
+	endWord := func() {
+		if inWord && !redirected {
+			words = append(words, word.String())
+		}
+		word.Reset()
+		inWord = false
+	}
+	endCommand := func() {
+		if endWord(); len(words) > 0 {
+			commands = append(commands, words)
+		}
+		words, redirected = nil, false
+	}
+	text = strings.ReplaceAll(clip(text, maxSnippetBytes), "\\\n", " ")
+	for text != "" {
+		taken, literal := 1, text[:1]
+		switch c := text[0]; c {
+		case ' ', '\t':
+			endWord()
+			literal = ""
+		case '\n', ';', '|', '&':
+			if c != '&' || !inWord || strings.HasPrefix(text, "&&") { // a lone & inside a word is a URL's
+				endCommand()
+				literal = ""
+			}
+		case '#':
+			if !inWord {
+				comment, _, _ := strings.Cut(text, "\n")
+				taken, literal = len(comment), ""
+			}
+		case '"', '\'':
+			if end := strings.IndexAny(text[1:], string(c)+"\n") + 1; end > 0 && text[end] == c {
+				taken, literal, inWord = end+1, text[1:end], true
+			}
+		case '$', '<', '>':
+			if whole := unsplit().FindString(text); whole != "" {
+				taken, literal = len(whole), whole
+			} else if c != '$' && (len(words) > 0 || inWord) { // at the start, it is a prompt
+				inWord = inWord && word.String() != "2"
+				endWord()
+				redirected = true
+			}
+		}
+		word.WriteString(literal)
+		inWord = inWord || literal != ""
+		text = text[taken:]
+	}
+	endCommand()
+	return commands
+}
