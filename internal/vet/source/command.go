@@ -21,7 +21,7 @@ var (
 
 	containerValueFlags = []string{
 		"-v", "--volume", "--mount", "-p", "--publish", "--name", "--network", "--env-file", "-u", "--user",
-		"-w", "--workdir", "--entrypoint", "--platform", "--pull", "--add-host", "--cap-add", "--restart",
+		"-w", "--workdir", "--platform", "--pull", "--add-host", "--cap-add", "--restart",
 	}
 	clientValueFlags = []string{"-s", "--scope", "-t", "--transport", "-H", "--header"}
 
@@ -127,7 +127,10 @@ func afterClient(words []string, env map[string]string) []string {
 		case strings.HasPrefix(word, "-"):
 		case !named:
 			named = true
-		case i == len(words)-1: // perhaps the whole command, in quotes
+		case strings.Contains(word, " "): // the whole command in quotes, so the rest is the client's
+			for _, rest := range words[i+1:] {
+				setVariable(env, rest)
+			}
 			return slices.Concat(splitCommands(word)...)
 		default:
 			return words[i:]
@@ -143,10 +146,14 @@ func afterImage(words []string, env map[string]string) ([]string, bool) {
 		case (word == "-e" || word == "--env") && i+1 < len(words):
 			i++
 			setVariable(env, words[i])
+		case strings.HasPrefix(word, "--entrypoint"):
+			return nil, false // the arguments are another program's
 		case slices.Contains(containerValueFlags, word):
 			i++
 		case !strings.HasPrefix(word, "-"):
-			return ownArguments(words[i+1:]), mentionOfMCP().MatchString(word)
+			args := ownArguments(words[i+1:])
+			wraps := len(args) > 0 && (args[0] == "docker" || slices.Contains(runners, args[0]))
+			return args, !wraps && mentionOfMCP().MatchString(word)
 		}
 	}
 	return nil, false

@@ -104,6 +104,9 @@ func parseYAML(text string) (*yaml.Node, error) {
 }
 
 func yamlError(text string, err error) error {
+	if before, _, fenced := strings.Cut("\n"+text, "\n```"); fenced {
+		return atLine(strings.Count(before, "\n")+1, "this is a Markdown fence, not YAML; remove the lines with ```")
+	}
 	line := 1
 	if m := yamlLine().FindStringSubmatch(err.Error()); m != nil && m[1] != "" {
 		line, _ = strconv.Atoi(m[1])

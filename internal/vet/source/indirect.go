@@ -7,16 +7,29 @@ import (
 
 // These are the ways to read a variable without naming it beside the environment.
 var (
-	constantValue = pattern(`^\s*(?::\s*[\w.\[\]]+\s*)?[=:]\s*` + quotedName)
+	functionStart  = pattern(`(?:function|def) +([\w$]+)\s*\(|([\w$]+)\s*=\s*(?:\([^()]*\)[^=;]*|[\w$]+\s*)=>`)
+	givenName      = pattern(`^(?:\(|\s*(?::\s*[\w.\[\]]+\s*)?[=:])\s*` + quotedName)
+	credentialName = pattern(`^[A-Z][A-Z0-9_]*_(API_?KEY|ACCESS_KEY|SECRET_KEY|TOKEN|SECRET|PASSWORD)$`)
+
 	schemaKey     = pattern(`\b([A-Z][A-Z0-9]*_[A-Z0-9_]+)["']?:\s*(?:\w+\.\w+|str|num|bool|url|port)[.(]`)
 	settingsClass = pattern(`(?m)^class \w+\([^)]*BaseSettings\):.*\n((?:[ \t].*\n|\r?\n)*)`)
 	settingsField = pattern(`(?m)^(?:\t| {2}| {4})([A-Za-z]\w*)\s*:\s*\w(?:.*alias\s*=\s*` + quotedName + `)?`)
 	settingsStem  = pattern(`env_prefix["']?\s*[=:]\s*` + quotedName)
 )
 
-// findConstants follows process.env[KEY] to KEY = "NAME" in the same file.
-func findConstants(code []byte, constants map[string]bool, found func(string)) {
-	if len(constants) == 0 {
+// enclosingFunction names the last function that starts in code, or "".
+func enclosingFunction(code []byte) string {
+	all := functionStart().FindAllSubmatch(code, -1)
+	if len(all) == 0 {
+		return ""
+	}
+	return string(bytes.Join(all[len(all)-1][1:], nil))
+}
+
+// followDetours reads a file that has process.env[key]. Its detours are such keys and the functions around them:
+// it finds key = "NAME" and helper("NAME"). A string that is plainly a credential's name counts wherever it stands.
+func followDetours(code []byte, detours map[string]bool, found func(string)) {
+	if len(detours) == 0 {
 		return
 	}
 	start := 0
@@ -24,8 +37,14 @@ func findConstants(code []byte, constants map[string]bool, found func(string)) {
 		if isWordByte(b) {
 			continue
 		}
-		if i-start > 2 && constants[string(code[start:i])] {
-			if m := constantValue().FindSubmatch(code[i:min(len(code), i+reachAhead)]); m != nil && capitalName().Match(m[1]) {
+		switch word := code[start:i]; {
+		case len(word) == 0:
+		case (b == '"' || b == '\'') && start > 0 && code[start-1] == b:
+			if credentialName().Match(word) {
+				found(string(word))
+			}
+		case detours[string(word)] && (len(word) > 2 || b == '('): // a minifier reuses short names for everything
+			if m := givenName().FindSubmatch(code[i:min(len(code), i+reachAhead)]); m != nil && capitalName().Match(m[1]) {
 				found(string(m[1]))
 			}
 		}

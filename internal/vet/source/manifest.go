@@ -56,12 +56,14 @@ func dependencySpecs(value any) map[string]string {
 	return specs
 }
 
+const maxRangeBytes = 64
+
 var overrideReference = pattern(`"\$[^"\\]+"`)
 
 // inlineReferences spells out each "$name" that points at a development dependency, as those are dropped.
 func inlineReferences(overrides json.RawMessage, dev object) json.RawMessage {
 	return overrideReference().ReplaceAllFunc(overrides, func(quoted []byte) []byte {
-		if spec := dev.text(string(quoted[2 : len(quoted)-1])); len(spec) <= maxFieldBytes && npmVersion().MatchString(spec) {
+		if spec := dev.text(string(quoted[2 : len(quoted)-1])); len(spec) <= maxRangeBytes && npmVersion().MatchString(spec) {
 			return []byte(`"` + spec + `"`)
 		}
 		return quoted

@@ -35,7 +35,7 @@ func isVariableName(name string) bool { return variableName().MatchString(name) 
 
 // findVariables reports the environment variables that JavaScript, TypeScript or Python code reads.
 func findVariables(code []byte, found func(name string)) {
-	constants := map[string]bool{}
+	detours := map[string]bool{}
 	wholesale := false
 	for start, end := range envIdentifiers(code) {
 		before, after := code[max(0, start-reachBehind):start], code[end:min(len(code), end+reachAhead)]
@@ -51,8 +51,9 @@ func findVariables(code []byte, found func(name string)) {
 			if isAssignment := len(m[2]) > 1; !isAssignment {
 				report(m[1])
 			}
-			if certain && len(m[3]) > 2 && len(constants) < maxVariables {
-				constants[string(m[3])] = true
+			if certain && len(m[3]) > 0 && len(detours) < maxVariables {
+				detours[string(m[3])] = true
+				detours[enclosingFunction(code[max(0, start-reachAhead):start])] = true
 			}
 		} else if m := property().FindSubmatch(after); m != nil {
 			if isCallOrAssignment := len(m[2]) > 0; !isCallOrAssignment {
@@ -74,7 +75,7 @@ func findVariables(code []byte, found func(name string)) {
 			}
 		}
 	}
-	findConstants(code, constants, found)
+	followDetours(code, detours, found)
 	if wholesale {
 		findSchemaKeys(code, found)
 	}

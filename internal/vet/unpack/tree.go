@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path"
+	"path/filepath"
 	"sync"
 	"syscall"
 )
@@ -39,7 +40,7 @@ type tree struct {
 }
 
 func openTree(dst string, lim Limits) (*tree, error) {
-	if err := os.MkdirAll(dst, 0o755); err != nil {
+	if err := makeDestination(filepath.Clean(dst)); err != nil {
 		return nil, err
 	}
 	root, err := os.OpenRoot(dst)
@@ -154,30 +155,4 @@ func (t *tree) copy(name string, e entry) error {
 	}
 	defer content.Close()
 	return t.write(name, e.executable(), content)
-}
-
-// fill runs lay on a tree at dst, which must be new or empty, and leaves it so on failure.
-func fill(dst string, lim Limits, lay func(*tree) error) (Result, error) {
-	present, err := os.ReadDir(dst)
-	isNew := errors.Is(err, fs.ErrNotExist)
-	if len(present) > 0 {
-		return Result{}, fmt.Errorf("the destination %s is not empty", dst)
-	}
-	t, err := openTree(dst, lim)
-	if err != nil {
-		return Result{}, err
-	}
-	if err = lay(t); err == nil {
-		t.close()
-		return t.Result, nil
-	}
-	written, _ := fs.ReadDir(t.root.FS(), ".")
-	for _, child := range written {
-		err = errors.Join(err, t.root.RemoveAll(child.Name()))
-	}
-	t.close()
-	if isNew {
-		err = errors.Join(err, os.Remove(dst))
-	}
-	return Result{}, err
 }
