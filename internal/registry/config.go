@@ -53,7 +53,7 @@ func (cfg *config) parseIndex(address, setting string) (index, error) {
 	}
 	user := u.User
 	u.User, u.RawQuery, u.ForceQuery, u.Fragment = nil, "", false, ""
-	if !strings.HasSuffix(u.Path, "/") {
+	if !strings.HasSuffix(u.EscapedPath(), "/") {
 		u = u.JoinPath("/")
 	}
 	if user != nil {
