@@ -9,6 +9,8 @@ const (
 	escapeMarks = `%\&`
 	// fieldEnds never stand bare inside an escaped value.
 	fieldEnds = "\"\n"
+	// Below this depth, a few stray escapes in a long field are taken for chance.
+	sparseDepth = 8
 )
 
 // unescape searches each field that has an escape. The rest of the text has been searched as it is.
@@ -19,10 +21,10 @@ func (s *search) unescape(text []byte) {
 		if at < 0 {
 			break
 		}
-		i := bytes.LastIndexAny(text[:at], fieldEnds) + 1
-		out = append(out[:0], text[i:at]...)
-		layer := ""
-		for i = at; i < len(text) && text[i] != fieldEnds[0] && text[i] != fieldEnds[1]; {
+		start := bytes.LastIndexAny(text[:at], fieldEnds) + 1
+		out = append(out[:0], text[start:at]...)
+		layer, i := "", at
+		for i < len(text) && text[i] != fieldEnds[0] && text[i] != fieldEnds[1] {
 			c, size := escapeAt(text[i:])
 			if size > 1 && layer == "" {
 				layer = escapeName(text[i])
@@ -30,7 +32,8 @@ func (s *search) unescape(text []byte) {
 			out = append(out, c)
 			i += size
 		}
-		if layer != "" {
+		// Noise such as "%%%%3333" gives up one escape at each pass for as long as it lasts.
+		if dense := len(out) <= (i-start)*7/8; layer != "" && (dense || s.depth < sparseDepth) {
 			s.decoded(layer, out, true)
 		}
 		text = text[i:]
@@ -48,6 +51,7 @@ func escapeName(mark byte) string {
 	return "backslash escapes"
 }
 
+// countEscapes leaves out those of two characters, which flipping makes by chance.
 func countEscapes(text []byte) int {
 	count := 0
 	for _, mark := range []byte(escapeMarks) {
@@ -57,7 +61,7 @@ func countEscapes(text []byte) int {
 				break
 			}
 			_, size := escapeAt(rest[at:])
-			if size > 1 {
+			if size > 2 {
 				count++
 			}
 			rest = rest[at+size:]

@@ -22,6 +22,12 @@ type index struct {
 	needles []needle
 	first   map[uint64]int32 // a gram → its first place
 	places  []place
+	filter  [1 << 15]uint64 // a bit for each gram, to spare nearly every look-up in first
+}
+
+func (x *index) filterBit(key uint64) (word *uint64, bit uint64) {
+	hash := key * 0x9e3779b97f4a7c15 >> 43
+	return &x.filter[hash>>6], 1 << (hash & 63)
 }
 
 // A needle is one spelling of a secret, squeezed.
@@ -62,6 +68,8 @@ func newIndex(cs []Canary) *index {
 			key := binary.LittleEndian.Uint64(n.text[offset:])
 			x.places = append(x.places, place{needle: int32(i), offset: int32(offset), next: x.first[key]})
 			x.first[key] = int32(len(x.places) - 1)
+			word, bit := x.filterBit(key)
+			*word |= bit
 		}
 	}
 	return x
@@ -76,7 +84,11 @@ func (x *index) spell(canary int, text []byte, need int, layers ...string) {
 // search calls found, perhaps many times, for each needle of which the squeezed text has enough.
 func (x *index) search(text []byte, found func(*needle)) {
 	for at := 0; at+gram <= len(text); at += stride {
-		for i := x.first[binary.LittleEndian.Uint64(text[at:])]; i != 0; i = x.places[i].next {
+		key := binary.LittleEndian.Uint64(text[at:])
+		if word, bit := x.filterBit(key); *word&bit == 0 {
+			continue
+		}
+		for i := x.first[key]; i != 0; i = x.places[i].next {
 			p := x.places[i]
 			if n := &x.needles[p.needle]; n.matches(int(p.offset), text, at) {
 				found(n)

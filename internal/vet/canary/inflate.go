@@ -3,7 +3,6 @@ package canary
 import (
 	"bytes"
 	"compress/flate"
-	"errors"
 	"io"
 	"reflect"
 	"slices"
@@ -29,11 +28,18 @@ type decompressors struct {
 	zstd   *zstd.Decoder
 }
 
-// inflate searches as much as can be decompressed from the start of data. If the stream ended
-// properly, it took up used bytes.
-func (s *search) inflate(layer string, c codec, data []byte) (used int, ended bool) {
-	if s.work < 0 {
-		return 0, false
+// A stream is what a decompressor made of some bytes.
+type stream struct {
+	content []byte // borrowed
+	used    int    // how many bytes it read
+	ended   bool   // properly, and not by an error or a bound
+}
+
+// inflate decompresses as much as it can from the start of data.
+func (s *search) inflate(c codec, data []byte) stream {
+	if c == zstdCodec {
+		data = zstdFrame(data)
+		s.spend(len(data)) // the decoder may give up long before the end that was walked to
 	}
 	s.source.Reset(data)
 	out := s.borrow()
@@ -50,17 +56,20 @@ func (s *search) inflate(layer string, c codec, data []byte) (used int, ended bo
 		n, err = r.Read(out[len(out):min(cap(out), limit+1)])
 		out = out[:len(out)+n]
 	}
-	used = len(data) - s.source.Len()
-	s.spend(used + len(out) + s.unseenWork(c))
-	if c == zstdCodec && zstdWithheld(err) {
+	if c == zstdCodec && s.zstdWithheld(err) {
 		s.cut = true
 	}
+	used := len(data) - s.source.Len()
+	s.spend(used + len(out) + s.unseenWork(c))
+	return stream{content: out, used: used, ended: err == io.EOF}
+}
 
-	s.room -= len(out)
-	s.decoded(layer, out, true)
-	s.room += len(out)
-	s.giveBack(out)
-	return used, err == io.EOF && used > 0
+// inflated searches a stream's content, and gives its buffer back.
+func (s *search) inflated(layer string, st stream) {
+	s.room -= len(st.content)
+	s.decoded(layer, st.content, true)
+	s.room += len(st.content)
+	s.giveBack(st.content)
 }
 
 func (d *decompressors) open(c codec) (r io.Reader, err error) {
@@ -107,19 +116,3 @@ func (d *decompressors) unseenWork(c codec) int {
 type sips struct{ io.Reader }
 
 func (r sips) Read(p []byte) (int, error) { return r.Reader.Read(p[:min(len(p), 32)]) }
-
-const zstdMaxBlock = 128 << 10
-
-func zstdBody(data []byte) int {
-	var h zstd.Header
-	if h.Decode(data) != nil || h.DictionaryID != 0 || !h.FirstBlock.OK || h.FirstBlock.CompressedSize > zstdMaxBlock {
-		return -1
-	}
-	return 0
-}
-
-// zstdWithheld reports whether a real frame kept some of its content from us. Unlike the other
-// formats, it yields nothing of a block that is cut short.
-func zstdWithheld(err error) bool {
-	return errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, zstd.ErrWindowSizeExceeded) || errors.Is(err, zstd.ErrDecoderSizeExceeded)
-}

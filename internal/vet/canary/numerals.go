@@ -10,6 +10,9 @@ import (
 func (s *search) numerals(text []byte) {
 	for start, end := range spans(text, &s.base64, symbolsFor(6)) {
 		run := text[start:end]
+		if !mayBeBase64(run) {
+			continue
+		}
 		s.radix("base64", 6, &s.base64, run)
 		// A dash is a symbol of the URL alphabet, but with no underscore about it may be a separator.
 		if bytes.IndexByte(run, '-') >= 0 && bytes.IndexByte(run, '_') < 0 {
@@ -17,7 +20,9 @@ func (s *search) numerals(text []byte) {
 		}
 	}
 	for start, end := range spans(text, &s.base32, symbolsFor(5)) {
-		s.radix("base32", 5, &s.base32, text[start:end])
+		if run := text[start:end]; mayBeBase32(run, len(text) <= maxDNSName) {
+			s.radix("base32", 5, &s.base32, run)
+		}
 	}
 	for start, end := range spans(text, &s.hex, symbolsFor(4)) {
 		s.radix("hex", 4, &s.hex, text[start:end])
@@ -27,12 +32,48 @@ func (s *search) numerals(text []byte) {
 	}
 }
 
+// mayBeBase64 passes over words, paths and identifiers. Two symbols in five of real base64 are
+// capitals, so somewhere in it they come closer together than they do in those.
+func mayBeBase64(run []byte) bool {
+	const window, capitals = 1<<24 - 1, 5
+	var recent uint32
+	for _, c := range run {
+		recent <<= 1
+		if c-'A' < 26 {
+			recent |= 1
+		}
+		if bits.OnesCount32(recent&window) >= capitals {
+			return true
+		}
+	}
+	return false
+}
+
+const maxDNSName = 255
+
+// mayBeBase32 passes over words, which are short and have no digits, and base64, which mixes its
+// case. Only DNS does that to base32.
+func mayBeBase32(run []byte, anyCase bool) bool {
+	var upper, lower, digit int
+	for _, c := range run {
+		if c-'A' < 26 {
+			upper++
+		}
+		if c-'a' < 26 {
+			lower++
+		}
+		if c-'0' < 10 {
+			digit++
+		}
+	}
+	if digit == 0 {
+		return min(upper, lower) == 0 && 10*(upper+lower) >= 9*len(run)
+	}
+	return anyCase || max(upper, lower) >= 3*min(upper, lower) || len(run) > maxDNSName
+}
+
 // symbolsFor is how many symbols of a given width it takes to hold a piece.
 func symbolsFor(width int) int { return (minPiece*8 + width - 1) / width }
-
-// minVariety is the fewest distinct symbols in a run worth decoding. Padding such as "3333…"
-// decodes to more padding, layer after layer.
-const minVariety = 5
 
 // radix decodes a run of symbols from each start that gives different bytes, since the run may
 // begin with characters that are not part of the encoding.
@@ -41,21 +82,17 @@ func (s *search) radix(layer string, width int, set *charset, run []byte) {
 		return
 	}
 	symbols, out := s.borrow(), s.borrow()
-	var seen uint64
 	for i, c := range run {
 		if value := set[c]; value < separator {
 			symbols = append(symbols, value)
-			seen |= 1 << value
 		} else if c|0x20 == 'x' && i > 0 && run[i-1] == '0' {
 			symbols = symbols[:len(symbols)-1] // the zero of hex's "0x"
 		}
 	}
-	if bits.OnesCount64(seen) >= minVariety {
-		alignments := 8 >> bits.TrailingZeros(uint(width))
-		for skip := 0; skip < alignments && len(symbols)-skip >= symbolsFor(width); skip++ {
-			out = pack(out, symbols[skip:], width)
-			s.decoded(layer, out, skip == 0)
-		}
+	alignments := 8 >> bits.TrailingZeros(uint(width))
+	for skip := 0; skip < alignments && len(symbols)-skip >= symbolsFor(width); skip++ {
+		out = pack(out, symbols[skip:], width)
+		s.decoded(layer, out, skip == 0)
 	}
 	s.giveBack(out)
 	s.giveBack(symbols)

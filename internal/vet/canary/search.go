@@ -7,7 +7,7 @@ import (
 
 // The bounds of one search. None is a clock, so an input always gives the same answer.
 const (
-	maxLayers   = 12
+	maxDepth    = 16       // decodings, one inside another
 	maxInflated = 32 << 20 // decompressed bytes held at once
 
 	blobWork = 32 // what a blob costs beyond its length, so that many tiny ones are not free
@@ -16,7 +16,7 @@ const (
 // workFor is how many bytes a search may look at, over all readings of its input. Text costs up
 // to some dozens of times its length, and may have been compressed a hundredfold.
 func workFor(length int) int {
-	return min(32<<20+4096*length, 512<<20) + 64*length
+	return min(64<<20+16384*length, 512<<20) + 64*length
 }
 
 // A search tries every reading of its input, depth first. It stays cheap because a wrong reading
@@ -27,10 +27,18 @@ type search struct {
 	index *index
 
 	layers []string // around the data in hand, outermost first
-	found  map[int]sighting
-	work   int  // left to spend
-	room   int  // left of maxInflated
-	cut    bool // a bound hid something
+	trail
+	found map[int]sighting
+	work  int  // left to spend
+	room  int  // left of maxInflated
+	cut   bool // a bound hid something
+}
+
+// A trail is what the layers around the data in hand mean for how much further to look.
+type trail struct {
+	depth     int  // layers, not counting flips
+	adrift    bool // one is a bare stream that did not end properly, and so may be noise
+	unflipped bool // one is escapes that had to be flipped first
 }
 
 type sighting struct {
@@ -69,10 +77,8 @@ func (s *search) blob(data []byte, whole bool) {
 // text searches the encodings that a run of printable characters may hold, as it is and flipped.
 func (s *search) text(text []byte) {
 	s.numerals(text)
+	s.unescape(text)
 	escapes := countEscapes(text)
-	if escapes > 0 {
-		s.unescape(text)
-	}
 	flipped := s.borrow()
 	for _, f := range flips {
 		if !s.spend(len(text)) {
@@ -81,9 +87,12 @@ func (s *search) text(text []byte) {
 		flipped = f.apply(flipped, text)
 		s.under(f.layers, func() {
 			s.numerals(flipped)
-			// Most escapes survive a flip by chance, and following those would repeat the whole search.
-			if countEscapes(flipped) > escapes {
+			// Many escapes survive a flip by chance, and following those would repeat the whole
+			// search. Real ones are more than there were before, or crowded.
+			if n := countEscapes(flipped); !s.unflipped && (n > escapes || n > len(text)/16) {
+				s.unflipped = true
 				s.unescape(flipped)
+				s.unflipped = false
 			}
 		})
 	}
@@ -92,14 +101,33 @@ func (s *search) text(text []byte) {
 
 // decoded searches what was found under one more layer.
 func (s *search) decoded(layer string, data []byte, whole bool) {
-	if len(data) < minPiece {
+	if len(data) < minPiece || !varied(data) {
 		return
 	}
-	if len(s.layers) >= maxLayers {
+	if s.depth == maxDepth {
 		s.cut = true
 		return
 	}
+	s.depth++
 	s.under([]string{layer}, func() { s.blob(data, whole) })
+	s.depth--
+}
+
+// varied reports whether data has enough different bytes to spell a secret. Padding such as
+// "3333…" does not, and would decode to more padding, layer after layer.
+func varied(data []byte) bool {
+	const enough = 6
+	var seen [256]bool
+	count := 0
+	for _, c := range data {
+		if !seen[c] {
+			seen[c] = true
+			if count++; count == enough {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 func (s *search) under(layers []string, do func()) {

@@ -38,10 +38,12 @@ func (s *search) streams(data []byte, whole bool) {
 			if body < 0 || at+body >= len(data) {
 				continue
 			}
+			st := s.inflate(c.codec, data[at+body:])
+			s.inflated(c.name, st)
 			// A stream that did not end properly may have read on into the next one.
-			if used, ended := s.inflate(c.name, c.codec, data[at+body:]); ended {
-				s.bareStreams(data[unread:at], whole)
-				unread = at + body + used
+			if st.ended {
+				s.bareStreams(data[unread:], at-unread, whole)
+				unread = at + body + st.used
 				at = unread - 1
 			}
 			break
@@ -50,7 +52,7 @@ func (s *search) streams(data []byte, whole bool) {
 			return
 		}
 	}
-	s.bareStreams(data[unread:], whole)
+	s.bareStreams(data[unread:], len(data)-unread, whole)
 }
 
 func gzipBody(data []byte) int {
