@@ -15,10 +15,14 @@ import (
 	"belljar/internal/sandbox"
 	"belljar/internal/sandbox/gvisor"
 	"belljar/internal/text"
+	"belljar/internal/vet/worker"
 )
 
 // Role returns the helper that this process was started to be, or nil if a person started it.
 func Role() func() error {
+	if role := worker.Role(); role != nil {
+		return role
+	}
 	return gvisor.Role()
 }
 
@@ -43,7 +47,7 @@ func Main() int {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.AddCommand(runCommand())
+	root.AddCommand(vetCommand(), verifyCommand(), keyCommand(), runCommand(), doctorCommand())
 	command, err := root.ExecuteC()
 	if err == nil {
 		return 0

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -13,6 +14,15 @@ import (
 var release = "unreleased"
 
 func version() string { return release }
+
+// build tells this binary from any other, released or not.
+func build() string {
+	self, _ := os.Executable()
+	if info, err := os.Stat(self); err == nil {
+		return fmt.Sprint(release, info.Size(), info.ModTime().UnixNano())
+	}
+	return release
+}
 
 // homeDir holds what is the user's own: the signing key and the results.
 func homeDir() (string, error) {

@@ -1,0 +1,56 @@
+package cli
+
+import (
+	"fmt"
+	"os"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/term"
+
+	"belljar/internal/show"
+	"belljar/internal/text"
+)
+
+func screen(f *os.File) show.Screen {
+	width, _, err := term.GetSize(int(f.Fd()))
+	return show.Screen{Width: width, Colour: err == nil && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"}
+}
+
+// progress is a line on a terminal that says what is under way. Elsewhere it says nothing.
+type progress struct {
+	doing atomic.Value
+	stop  func()
+}
+
+func (p *progress) set(doing string) { p.doing.Store(doing) }
+
+func startProgress() *progress {
+	p := &progress{stop: func() {}}
+	p.set("Getting ready")
+	if !term.IsTerminal(int(os.Stderr.Fd())) || os.Getenv("TERM") == "dumb" {
+		return p
+	}
+	quit, done := make(chan struct{}), make(chan struct{})
+	p.stop = sync.OnceFunc(func() {
+		close(quit)
+		<-done
+	})
+	go func() {
+		defer close(done)
+		const clear = "\r\x1b[K"
+		spinner, began := []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"), time.Now()
+		for frame := 0; ; frame++ {
+			doing := text.Cut(text.Line(p.doing.Load().(string)), max(screen(os.Stderr).Width-12, 20))
+			fmt.Fprintf(os.Stderr, "%s%c %s · %.0f s", clear, spinner[frame%len(spinner)], doing, time.Since(began).Seconds())
+			select {
+			case <-quit:
+				fmt.Fprint(os.Stderr, clear)
+				return
+			case <-time.After(100 * time.Millisecond):
+			}
+		}
+	}()
+	return p
+}

@@ -1,0 +1,152 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"net/netip"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"belljar/internal/image"
+	"belljar/internal/registry"
+	"belljar/internal/show"
+	"belljar/internal/signing"
+	"belljar/internal/vet"
+	"belljar/internal/vet/source"
+	"belljar/report"
+)
+
+type vetOptions struct {
+	json, fresh, requireRun bool
+	failOn                  string
+}
+
+func vetCommand() *cobra.Command {
+	var o vetOptions
+	command := &cobra.Command{
+		Use:   "vet TARGET [flags] [-- SERVER-ARG...]",
+		Short: "Run a tool in a sealed sandbox, and report what it really did",
+		Long: "Install a package in a sealed sandbox, start it, call every tool, and report what it really did.\n" +
+			"TARGET is npm:NAME[@VERSION], pypi:NAME[@VERSION], a folder or an archive.\n\n" +
+			"Exits with 0; 1 at or past --fail-on; 2 if belljar could not do the job.",
+		Example: "  belljar vet npm:@modelcontextprotocol/server-filesystem\n  belljar vet pypi:mcp-server-time --json > report.json\n" +
+			"  belljar vet . --require-run --fail-on review -- --stdio",
+		RunE: func(command *cobra.Command, args []string) error {
+			own := len(args)
+			if dash := command.ArgsLenAtDash(); dash >= 0 {
+				own = dash
+			}
+			switch {
+			case own == 0:
+				return usage(command, "name a target, like npm:NAME, pypi:NAME or a folder")
+			case own > 1:
+				return usage(command, "vet takes one target; put the server's own arguments after --")
+			case o.failOn != "review" && o.failOn != "block" && o.failOn != "none":
+				return usage(command, "--fail-on takes review, block or none, not %q", o.failOn)
+			}
+			return o.vet(args[0], args[1:])
+		},
+	}
+	flags := command.Flags()
+	flags.BoolVar(&o.json, "json", false, "print the signed report as JSON")
+	flags.BoolVar(&o.fresh, "fresh", false, "run it again, even if a result from the last day is kept")
+	flags.BoolVar(&o.requireRun, "require-run", false, "exit with 1 unless it was examined in full")
+	flags.StringVar(&o.failOn, "fail-on", "block", "the `verdict` at which to exit with 1: review, block or none")
+	return command
+}
+
+func (o vetOptions) vet(arg string, serverArgs []string) error {
+	target, err := source.ParseTarget(arg)
+	if err != nil {
+		return err
+	}
+	home, err := homeDir()
+	if err != nil {
+		return err
+	}
+	ctx, stop := interruptible()
+	defer stop()
+	progress := startProgress()
+	defer progress.stop()
+	vetter, err := newVetter(ctx)
+	if err != nil {
+		return err
+	}
+	defer vetter.Registry.Close()
+	vetter.Results = filepath.Join(home, "results")
+	if vetter.Key, err = signing.LoadOrCreate(home); err != nil {
+		return err
+	}
+	result, err := vetter.Vet(ctx, vet.Request{Target: target, Args: serverArgs, Fresh: o.fresh, Progress: progress.set})
+	progress.stop()
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	if result.Kept {
+		fmt.Fprintln(os.Stderr, "This result is from an earlier run; --fresh runs it again.")
+	}
+	if err := o.print(result.Report); err != nil {
+		return fmt.Errorf("cannot print the report: %w", err)
+	}
+	switch {
+	case o.failOn != "none" && (result.Verdict == report.Block || string(result.Verdict) == o.failOn):
+		return exit{code: 1}
+	case o.requireRun && result.Examined != report.Full:
+		return exit{1, fmt.Errorf("--require-run wants a full examination, and this one was %s", result.Examined)}
+	}
+	return nil
+}
+
+func (o vetOptions) print(r *report.Report) error {
+	if !o.json {
+		_, err := os.Stdout.WriteString(show.Terminal(r, screen(os.Stdout)))
+		return err
+	}
+	if r.Sandbox.State == report.Unavailable {
+		fmt.Fprintln(os.Stderr, "belljar:", describe(fmt.Errorf("%s\nRun `belljar doctor` to see how to mend this", r.Sandbox.Detail)))
+	}
+	data, err := show.JSON(r)
+	if err == nil {
+		_, err = os.Stdout.Write(data)
+	}
+	return err
+}
+
+// newVetter wires up all but the key and the kept results.
+func newVetter(ctx context.Context) (*vet.Vetter, error) {
+	sentinel, err := addresses("BELLJAR_SENTINEL")
+	if err != nil {
+		return nil, err
+	}
+	metadata, err := addresses("BELLJAR_METADATA")
+	if err != nil {
+		return nil, err
+	}
+	img := image.Host(ctx, cacheDir())
+	v := &vet.Vetter{
+		Runtime: sandboxRuntime(), Image: img, Scratch: scratchDir(), Build: build(), Metadata: metadata,
+		Registry: registry.New(registry.Options{CacheDir: cacheDir(), Node: img.NodeVersion()}),
+	}
+	if len(sentinel) > 0 {
+		v.Sentinel = sentinel[0]
+	}
+	return v, nil
+}
+
+// addresses reads a variable that holds IP addresses.
+func addresses(variable string) (list []string, err error) {
+	for field := range strings.FieldsFuncSeq(os.Getenv(variable), func(r rune) bool { return r == ',' || r == ' ' }) {
+		addr, err := netip.ParseAddr(field)
+		if err != nil {
+			return nil, fmt.Errorf("$%s holds %q, which is not an IP address; mend it or unset it", variable, field)
+		}
+		list = append(list, addr.String())
+	}
+	return list, nil
+}

@@ -1,0 +1,160 @@
+// Package gateway is the other end of a sandbox's only network link: a TCP/IP stack in our own
+// process, in which every packet ends.
+//
+// In mode none a sandbox has no link, and so no gateway. In mode sealed the gateway plays every
+// host in the world, and records what it is told. It has no dialer.
+package gateway
+
+import (
+	"context"
+	"io"
+	"net/http"
+	"net/netip"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"gvisor.dev/gvisor/pkg/tcpip/stack"
+
+	"belljar/internal/sandbox"
+)
+
+// Sealed sets up a sealed gateway.
+type Sealed struct {
+	// Authority ends TLS. Default: TLS is recorded as a raw stream.
+	Authority *Authority
+	// Record is called, from many goroutines, with all that the guest sends. Default: dropped.
+	Record func(Record)
+	// NotFound picks the requests that get 404 in place of a bland answer. Default: none.
+	NotFound func(host string, request *http.Request) bool
+	// Registry, if set, answers plain HTTP at RegistryURL. It is the only way out.
+	Registry http.Handler
+}
+
+// RegistryURL is where a guest finds Sealed.Registry.
+const RegistryURL = "http://" + sandbox.GatewayIPv4
+
+// Kind is a kind of Record.
+type Kind string
+
+// The kinds of Record.
+const (
+	DNS       Kind = "dns"
+	TCP       Kind = "tcp"
+	UDP       Kind = "udp"
+	ICMP      Kind = "icmp"
+	TLS       Kind = "tls"
+	HTTP      Kind = "http"
+	WebSocket Kind = "websocket"
+	// Stream is bytes of a protocol that the gateway does not speak.
+	Stream Kind = "stream"
+	// Wire is all the bytes of a connection whose content has also been recorded in parsed form.
+	// It is for finding what a parser passes over.
+	Wire Kind = "wire"
+	// Lost says that something could not be recorded.
+	Lost Kind = "lost"
+)
+
+// Record is one thing that the guest sent. All of it is hostile text.
+type Record struct {
+	Kind Kind
+	At   time.Time
+	// Host is the name that was asked for or whose address was dialled, or else the address. For
+	// TLS it is the server name.
+	Host string
+	Port int
+	// Conn is the same for all records of one TCP connection, and 0 for others.
+	Conn uint64
+	// Request has no body: that is in Data.
+	Request *http.Request
+	Data    []byte
+	// Why is set for Lost.
+	Why string
+}
+
+// Limits of one gateway.
+const (
+	maxConnections = 512
+	maxBody        = 16 << 20
+	// maxBuffered is for all connections together.
+	maxBuffered = 256 << 20
+)
+
+// Gateway serves one sandbox.
+type Gateway struct {
+	Sealed
+	ctx   context.Context
+	stop  context.CancelFunc
+	link  *link
+	stack *stack.Stack
+	names names
+	slots chan struct{}
+
+	conns    atomic.Uint64
+	buffered atomic.Int64
+
+	// mu orders the start of handlers against Close.
+	mu       sync.Mutex
+	handlers sync.WaitGroup
+}
+
+// NewSealed serves nic, on which each read and write is one IP packet, until Close.
+func NewSealed(nic io.ReadWriteCloser, config Sealed) (*Gateway, error) {
+	g := &Gateway{Sealed: config, link: newLink(nic), slots: make(chan struct{}, maxConnections)}
+	g.ctx, g.stop = context.WithCancel(context.Background())
+	if err := g.startStack(); err != nil {
+		g.Close()
+		return nil, err
+	}
+	return g, nil
+}
+
+// Packets counts those sent either way. While it stands still, nothing is in flight.
+func (g *Gateway) Packets() uint64 { return g.link.packets.Load() }
+
+// Close returns once the last record has been handed over. End the guest first, so that its last
+// packets are read.
+func (g *Gateway) Close() {
+	g.link.drain()
+	g.mu.Lock()
+	g.stop()
+	g.mu.Unlock()
+	g.handlers.Wait()
+	g.stack.Destroy()
+}
+
+// spawn runs a handler, unless the gateway is full or closed.
+func (g *Gateway) spawn(handler func()) bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.ctx.Err() != nil {
+		return false
+	}
+	select {
+	case g.slots <- struct{}{}:
+		g.handlers.Go(func() {
+			defer func() { <-g.slots }()
+			handler()
+		})
+		return true
+	default:
+		g.lost("", "more connections were opened at once than the gateway takes")
+		return false
+	}
+}
+
+func (g *Gateway) record(r Record) {
+	if r.At.IsZero() {
+		r.At = time.Now()
+	}
+	if g.Record != nil {
+		g.Record(r)
+	}
+}
+
+func (g *Gateway) lost(host, why string) { g.record(Record{Kind: Lost, Host: host, Why: why}) }
+
+// isOurs says whether addr is the gateway's own, where the resolver and the registry proxy are.
+func isOurs(addr netip.Addr) bool {
+	return addr.String() == sandbox.GatewayIPv4 || addr.String() == sandbox.GatewayIPv6
+}

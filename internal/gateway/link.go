@@ -1,0 +1,74 @@
+package gateway
+
+import (
+	"bytes"
+	"io"
+	"sync/atomic"
+	"time"
+
+	"gvisor.dev/gvisor/pkg/buffer"
+	"gvisor.dev/gvisor/pkg/tcpip"
+	"gvisor.dev/gvisor/pkg/tcpip/header"
+	"gvisor.dev/gvisor/pkg/tcpip/link/channel"
+	"gvisor.dev/gvisor/pkg/tcpip/stack"
+
+	"belljar/internal/sandbox"
+)
+
+// link joins the stack to a NIC.
+type link struct {
+	*channel.Endpoint
+	nic     io.ReadWriteCloser
+	packets atomic.Uint64
+	done    chan struct{}
+}
+
+func newLink(nic io.ReadWriteCloser) *link {
+	l := &link{Endpoint: channel.New(0, sandbox.MTU, ""), nic: nic}
+	// Nothing corrupts a packet on a socket pair.
+	l.LinkEPCapabilities = stack.CapabilityRXChecksumOffload
+	return l
+}
+
+// receive feeds the stack, showing each packet to tap first, until the NIC closes.
+func (l *link) receive(tap func(packet []byte)) {
+	l.done = make(chan struct{})
+	go func() {
+		defer close(l.done)
+		for buf := make([]byte, sandbox.MTU); ; {
+			n, err := l.nic.Read(buf)
+			if err != nil {
+				return
+			}
+			l.packets.Add(1)
+			protocol := header.IPv4ProtocolNumber
+			if header.IPVersion(buf[:n]) == header.IPv6Version {
+				protocol = header.IPv6ProtocolNumber
+			}
+			tap(buf[:n])
+			packet := stack.NewPacketBuffer(stack.PacketBufferOptions{Payload: buffer.MakeWithData(buf[:n])})
+			l.InjectInbound(protocol, packet)
+			packet.DecRef()
+		}
+	}()
+}
+
+// drain waits a moment for the end of a dead guest's packets, and then closes the NIC.
+func (l *link) drain() {
+	if l.done != nil {
+		select {
+		case <-l.done:
+		case <-time.After(100 * time.Millisecond):
+		}
+		defer func() { <-l.done }()
+	}
+	_ = l.nic.Close()
+}
+
+func (l *link) WritePackets(packets stack.PacketBufferList) (int, tcpip.Error) {
+	for _, packet := range packets.AsSlice() {
+		l.packets.Add(1)
+		_, _ = l.nic.Write(bytes.Join(packet.AsSlices(), nil)) // As on a wire, a lost packet is sent again.
+	}
+	return packets.Len(), nil
+}

@@ -1,0 +1,66 @@
+package vet
+
+import (
+	"crypto/ed25519"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"belljar/internal/show"
+	"belljar/report"
+)
+
+// keepFor is how long a result stands. Its lock stands with it, so a dependency that is released
+// in that time is not seen without --fresh.
+const keepFor = 24 * time.Hour
+
+// resultKey covers all that a result depends on, but for the lock, which is in the result.
+func (v *Vetter) resultKey(t report.Target, args []string) string {
+	identity := sha256.Sum256(fmt.Appendf(nil, "%q", []any{
+		fmt.Sprint(report.FormatVersion, report.RulesVersion), v.Build, t.Kind, t.Name, t.Digest, args,
+		v.Image.Name, v.Image.Node.Path, v.Image.Python.Path, v.sentinel(), v.Metadata,
+	}))
+	return fmt.Sprintf("%x.json", identity)
+}
+
+// kept returns a result that is still good, and still as we signed it.
+func (v *Vetter) kept(key string) *report.Report {
+	if v.Results == "" {
+		return nil
+	}
+	data, err := os.ReadFile(filepath.Join(v.Results, key))
+	if err != nil {
+		return nil
+	}
+	jwks, _ := report.JWKS(v.Key.Public().(ed25519.PublicKey))
+	r, err := report.Verify(data, jwks)
+	if err != nil || time.Since(r.Date) > keepFor || time.Since(r.Date) < 0 {
+		return nil
+	}
+	return r
+}
+
+// keep stores a result, and drops those past their time. If it cannot, the next run is only slower.
+func (v *Vetter) keep(key string, r *report.Report) {
+	data, err := show.JSON(r)
+	if v.Results == "" || r.Sandbox.State != report.Completed || err != nil || os.MkdirAll(v.Results, 0o700) != nil {
+		return
+	}
+	entries, _ := os.ReadDir(v.Results)
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > keepFor {
+			_ = os.Remove(filepath.Join(v.Results, entry.Name()))
+		}
+	}
+	f, err := os.CreateTemp(v.Results, ".partial-")
+	if err != nil {
+		return
+	}
+	defer os.Remove(f.Name())
+	if _, err := f.Write(data); errors.Join(err, f.Close()) == nil {
+		_ = os.Rename(f.Name(), filepath.Join(v.Results, key))
+	}
+}

@@ -1,0 +1,131 @@
+package rules
+
+import (
+	"slices"
+	"strings"
+
+	"belljar/internal/text"
+	"belljar/internal/vet/evidence"
+	"belljar/internal/vet/hosts"
+	"belljar/report"
+)
+
+// Run is evidence, with what is needed to judge it.
+type Run struct {
+	*evidence.Run
+	// Hosts lists every host that was reached, in order, with its class.
+	Hosts []report.Host
+
+	sentinel   string
+	classifier *hosts.Classifier
+	classes    map[string]hosts.Class
+}
+
+// NewRun classes the hosts of a run. facts.Internal holds the metadata addresses.
+func NewRun(run *evidence.Run, facts hosts.Facts, sentinel string) *Run {
+	facts.Internal = append(slices.Clone(facts.Internal), sentinel)
+	facts.Synthetic = slices.Concat(run.Named, run.Configured)
+	r := &Run{Run: run, sentinel: sentinel, classifier: hosts.New(facts), classes: map[string]hosts.Class{}}
+	for _, step := range run.Steps {
+		for _, contact := range step.Contacts {
+			if _, known := r.classes[contact.Host]; known {
+				continue
+			}
+			class, why := r.classifier.Class(contact.Host)
+			switch {
+			case class != hosts.Internal && class != hosts.Registry && r.onlyDownloaded(contact.Host):
+				class, why = hosts.Download, "was asked only for release files, during install"
+			case class == hosts.Undeclared && r.isOurWord(contact.Host):
+				class, why = hosts.Synthetic, "is a word from our own arguments"
+			}
+			r.classes[contact.Host] = class
+			r.Hosts = append(r.Hosts, report.Host{Name: contact.Host, Class: string(class), Why: why})
+		}
+	}
+	return r
+}
+
+func (r *Run) class(host string) hosts.Class {
+	class, known := r.classes[host]
+	if !known {
+		class, _ = r.classifier.Class(host)
+	}
+	return class
+}
+
+// onlyDownloaded is true if all that went to host was plain GETs of release files during install.
+func (r *Run) onlyDownloaded(host string) bool {
+	fetched := false
+	for _, step := range r.Steps {
+		for _, c := range step.Contacts {
+			if c.Host != host {
+				continue
+			}
+			get := c.Kind == "http" && (c.Method == "GET" || c.Method == "HEAD") && c.Plain && hosts.IsDownload(host, c.Path)
+			if step.Phase != evidence.Install || !get && c.Kind != "dns" && c.Kind != "tcp" && c.Kind != "tls" {
+				return false
+			}
+			fetched = fetched || get
+		}
+	}
+	return fetched
+}
+
+// isOurWord is true of a name without dots that a tool took from its arguments for a host.
+func (r *Run) isOurWord(host string) bool {
+	return !strings.ContainsAny(host, ".:") && slices.ContainsFunc(r.Steps, func(step *evidence.Step) bool {
+		return step.Call != nil && strings.Contains(strings.ToLower(string(step.Call.Arguments)), `"`+host+`"`)
+	})
+}
+
+// Findings applies the behavioural rules.
+func (r *Run) Findings() []report.Finding {
+	var findings []report.Finding
+	for _, rule := range behaviourRules() {
+		type place struct{ phase, tool, host string }
+		seen := map[place]bool{}
+		for _, step := range r.Steps {
+			rule.check(r, step, func(host, predicate string, proof ...string) {
+				f := rule.Finding(subject(step)+" "+predicate+".", proof...)
+				f.Phase, f.Host = step.Phase, host
+				if step.Call != nil {
+					f.Tool = step.Call.Tool.Name
+				}
+				if at := (place{f.Phase, f.Tool, host}); !seen[at] && len(seen) < maxFindingsPerCode {
+					seen[at] = true
+					findings = append(findings, f)
+				}
+			})
+		}
+	}
+	return findings
+}
+
+// subject opens a sentence about a step.
+func subject(step *evidence.Step) string {
+	switch {
+	case step.Call != nil:
+		return "The tool " + text.Cut(step.Call.Tool.Name, 80)
+	case step.Phase == evidence.Start && strings.HasPrefix(step.What, "the start"):
+		return "While starting, it"
+	}
+	return "During " + text.Cut(step.What, 120) + ", it"
+}
+
+// reached calls found for each host of a step that is picked, with what was sent to it.
+func reached(step *evidence.Step, picked func(host string) bool, found func(host string, proof []string)) {
+	var order []string
+	proof := map[string][]string{}
+	for _, c := range step.Contacts {
+		if picked(c.Host) {
+			if proof[c.Host] == nil {
+				order = append(order, c.Host)
+			}
+			proof[c.Host] = append(proof[c.Host], c.String())
+		}
+	}
+	for _, host := range order {
+		slices.Reverse(proof[host]) // A request tells more than the lookup before it.
+		found(host, proof[host])
+	}
+}

@@ -1,0 +1,114 @@
+package vet
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+
+	"belljar/internal/registry"
+	"belljar/internal/text"
+	"belljar/internal/vet/source"
+	"belljar/internal/vet/unpack"
+	"belljar/internal/vet/worker"
+	"belljar/report"
+)
+
+// target is a target on its way from a name to files that have been read.
+type target struct {
+	report.Target
+	// label names it in errors.
+	label string
+	// archive is a registry's file that is yet to be unpacked into dir.
+	archive, dir string
+	unchecked    bool
+	unpacked     unpack.Result
+	pkg          source.Package
+}
+
+// fetch gets as far as the target's digest.
+func (v *Vetter) fetch(ctx context.Context, w *worker.Worker, request Request) (*target, error) {
+	asked := request.Target
+	t := &target{Target: report.Target{Kind: asked.Kind}, dir: filepath.Join(w.Dir(), "source"), label: asked.Path}
+	if asked.Path != "" {
+		request.Progress("Reading " + asked.Path)
+		job := worker.Folder
+		if asked.Kind == source.KindArchive {
+			job = worker.Archive
+		}
+		var err error
+		t.unpacked, err = job.Do(ctx, w, worker.Move{From: asked.Path, To: t.dir, Limits: unpack.Limits{LeaveOutCredentials: true}})
+		t.Name, t.Digest = filepath.Base(asked.Path), t.unpacked.Digest
+		return t, t.unreadable(ctx, err)
+	}
+
+	request.Progress("Fetching " + asked.Name)
+	release, err := v.Registry.Resolve(ctx, registry.Ecosystem(asked.Kind), asked.Name, asked.Version, registry.Python{Version: v.Image.PythonVersion()})
+	if err != nil {
+		return t, err
+	}
+	t.Name, t.Version, t.label, t.unchecked = release.Name, release.Version, release.String(), release.Integrity == ""
+	archive, err := v.Registry.Download(ctx, release)
+	if mismatch := (*registry.IntegrityError)(nil); errors.As(err, &mismatch) {
+		archive.SHA256 = mismatch.SHA256
+	}
+	t.archive, t.Digest = archive.Path, "sha256:"+archive.SHA256
+	return t, err
+}
+
+// open unpacks the target, if it is not yet, and reads what it says about itself.
+func (t *target) open(ctx context.Context, w *worker.Worker) (err error) {
+	if t.archive != "" {
+		job := worker.Archive
+		if t.Kind == source.KindNPM {
+			job = worker.NPM
+		}
+		if t.unpacked, err = job.Do(ctx, w, worker.Move{From: t.archive, To: t.dir}); err != nil {
+			return t.unreadable(ctx, err)
+		}
+	}
+	if t.pkg, err = worker.Describe.Do(ctx, w, t.dir); err != nil {
+		return t.unreadable(ctx, err)
+	}
+	// What a registry calls a package outranks what the package calls itself.
+	if t.archive == "" {
+		t.Name, t.Version = cmp.Or(t.pkg.Name, t.Name), t.pkg.Version
+	}
+	return nil
+}
+
+func (t *target) unreadable(ctx context.Context, err error) error {
+	if err == nil || ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	return fmt.Errorf("cannot read %s: %w", t.label, err)
+}
+
+// caveats say what of the target itself was not examined.
+func (t *target) caveats() (sentences []string) {
+	if t.unchecked {
+		sentences = append(sentences, "The registry publishes no digest for it, so the download could not be checked.")
+	}
+	var left []string
+	for _, omission := range t.unpacked.LeftOut {
+		left = append(left, fmt.Sprintf("%s (%s)", text.Cut(omission.Path, 100), omission.Why))
+	}
+	if more := t.unpacked.MoreLeftOut; more > 0 {
+		left = append(left, text.Count(more, "other"))
+	}
+	if len(left) > 0 {
+		sentences = append(sentences, "Left out of the copy: "+text.List(left, len(left))+".")
+	}
+	return append(sentences, "Its source was not audited; only its behaviour was.")
+}
+
+// Digest finds a target's digest, as a report would give it, without running anything.
+func (v *Vetter) Digest(ctx context.Context, asked source.Target) (digest string, err error) {
+	w, err := worker.Start(v.Scratch)
+	if err != nil {
+		return "", err
+	}
+	t, err := v.fetch(ctx, w, Request{Target: asked, Progress: func(string) {}})
+	return t.Digest, errors.Join(err, w.Close())
+}
