@@ -5,6 +5,7 @@ import "slices"
 const (
 	maxElements = 100
 	maxShown    = 3 // elements taken from an example
+	maxTries    = 4 // for a distinct element
 )
 
 // arrays yields an array with something in it, then the shortest that is allowed.
@@ -32,13 +33,17 @@ func (g *generator) arrays(sh shape, at slot, yield func(any) bool) bool {
 			schemas = append(schemas, gather(sh, func(s *schema) []*schema { return []*schema{s.contains} })...)
 		}
 		inner := at
-		inner.depth, inner.hints = at.depth+1, nil
+		inner.variant = next
+		inner.depth, inner.hints, inner.taken = at.depth+1, nil, nil
+		if unique {
+			inner.taken = array
+		}
 		if i < len(example) && !isEmpty(example[i]) {
 			inner.hints = example[i : i+1]
 		}
 		room := g.room
 		v, ok := g.value(schemas, inner)
-		for tries := 0; ok && unique && includes(array, v) && tries <= i; tries++ {
+		for tries := 0; !ok && len(inner.taken) > 0 && tries < maxTries; tries++ {
 			next++
 			inner.variant, g.room = next, room
 			v, ok = g.value(schemas, inner)

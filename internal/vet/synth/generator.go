@@ -45,7 +45,8 @@ type slot struct {
 	hints       []any // examples and defaults, best first
 	family      family
 	depth       int
-	variant     int // how many good values to pass over, to get distinct ones
+	variant     int   // how many good values to pass over, to get distinct ones
+	taken       []any // values that it must not have
 }
 
 // with adds what a shape says about the slot.
@@ -73,47 +74,69 @@ func (g *generator) value(schemas []*schema, at slot) (any, bool) {
 		return nil, false
 	}
 	room := g.room
-	var guess any
-	var good []any
-	nullable := false
+	// The branch that takes a URL need not be the first that fits.
 	seekSentinel := g.sentinel != "" && g.takesURL(schemas, at)
+	var guess any
+	var best, second selection
+	nullable := false
 search:
 	for sh := range g.shapes(schemas) {
 		nullable = nullable || sh.allowed()&typeNull != 0
+		// A schema that names no type still has one in mind.
+		oneType := sh.allowed() == typeAny && sh.implied() == 0 && sh.enum() == nil
+		var settled typeSet
 		for v := range g.candidates(sh, at.with(sh)) {
 			g.room = room
 			weight := weigh(v)
 			if guess == nil && weight <= room {
 				guess = v
 			}
-			if !g.spend(1 + weight/64) {
-				break search
+			if !g.spend(1+weight/64) || oneType && settled != 0 && typeOf(v) != settled {
+				break
 			}
-			if v == nil || weight > room || includes(good, v) || !g.fits(schemas, v) {
+			if v == nil || weight > room || !g.spend(len(at.taken)/8) || includes(at.taken, v) || !g.fits(schemas, v) {
 				continue
 			}
+			settled = typeOf(v)
+			// A container that was built has passed the variant on to its contents.
+			varied := settled&(typeObject|typeArray) != 0 && sh.enum() == nil
 			if seekSentinel && !g.holdsSentinel(v) {
-				if good == nil {
-					good = append(good, v) // in case no branch takes the sentinel
-				}
-				continue
-			}
-			good = append(good, v)
-			// A container has passed the variant on to its contents.
-			if len(good) > at.variant || typeOf(v)&(typeObject|typeArray) != 0 && sh.enum() == nil {
+				second.add(v, at.variant, varied)
+			} else if best.add(v, at.variant, varied); best.done {
 				break search
 			}
 		}
 	}
+	for _, v := range second.values {
+		best.add(v, at.variant, false)
+	}
+	fits := true
 	switch {
-	case good != nil:
-		guess = good[len(good)-1]
+	case best.values != nil:
+		guess = best.last()
 	case nullable && g.fits(schemas, nil):
-		guess, good = nil, []any{nil}
+		guess = nil
+	default:
+		fits = false
 	}
 	g.room = room - weigh(guess)
-	return guess, good != nil
+	return guess, fits
 }
+
+// selection gathers distinct values until it has reached a slot's variant.
+type selection struct {
+	values []any
+	done   bool
+}
+
+func (s *selection) add(v any, variant int, varied bool) {
+	if !s.done && !includes(s.values, v) {
+		s.values = append(s.values, v)
+		s.done = varied || len(s.values) > variant
+	}
+}
+
+func (s *selection) last() any { return s.values[len(s.values)-1] }
 
 // recurs reports that a value would have to contain one like itself.
 func (g *generator) recurs(schemas []*schema) bool {

@@ -93,7 +93,6 @@ func (b *objectBuilder) add(object map[string]any, name string) {
 	if _, has := object[name]; has || len(object) == maxMembers {
 		return
 	}
-	// The last member may leave less than no room, and must not take the others with it.
 	v, _ := b.make(name)
 	if b.g.room < 0 {
 		return

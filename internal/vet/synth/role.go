@@ -77,10 +77,8 @@ func (g *generator) roleOf(sh shape, at slot) role {
 		head == "name" && len(at.name) == 2 && hostNames.has(at.name[0]):
 		return roleHost
 	case g.isPath(format, at):
-		if at.family.remote || at.name.any(elsewhere) || at.about.first(12).any(elsewhere) && !at.about.any("local absolute") {
-			if !at.name.any("local") && !at.about.first(6).any("local") {
-				return roleRemotePath
-			}
+		if isRemote(at) {
+			return roleRemotePath
 		}
 		return rolePath
 	case at.family.path && at.name.any("old original") && (len(at.name) == 1 || at.name.any(textNames)),
@@ -113,6 +111,13 @@ func isURL(sh shape, at slot) bool {
 		!vocabulary("pattern filter slug regex glob").has(head)
 }
 
+func isRemote(at slot) bool {
+	if at.name.any("local") || at.about.first(6).any("local") {
+		return false
+	}
+	return at.family.remote || at.name.any(elsewhere) || at.about.first(12).any(elsewhere) && !at.about.any("local absolute")
+}
+
 func isWebURL(s string) bool {
 	return (strings.HasPrefix(s, "https://") || strings.HasPrefix(s, "http://")) && !strings.Contains(s, " ")
 }
@@ -131,7 +136,10 @@ func (g *generator) isPath(format string, at slot) bool {
 	case head == "name":
 		return len(at.name) > 1 && pathNames.has(at.name[len(at.name)-2])
 	case mayBePath.has(head):
-		return lead.any("path "+folderNames) || len(at.about) == 0 && g.tool.name.any(pathNames) || lead.first(3).any(fileNames)
+		if len(lead) == 0 {
+			return g.tool.name.any(pathNames) && !remoteStores.has(head)
+		}
+		return lead.any("path "+folderNames) || lead.first(3).any(fileNames)
 	}
 	return at.about.first(3).before("path", "of for from in")
 }

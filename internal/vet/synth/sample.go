@@ -40,7 +40,9 @@ func (g *generator) patternSamples(sh shape, length span, variants int) []string
 		// An unanchored pattern can be padded on one side or the other.
 		first := samples[len(samples)-2*(variants+6)]
 		padding := strings.Repeat("a", max(least-utf8.RuneCountInString(first), 0))
-		samples = append(samples, first+padding, padding+first)
+		for n := range variants + 1 {
+			samples = append(samples, first+vary(padding, n), vary(padding, n)+first)
+		}
 		if conditions.Len() > 0 {
 			samples = append(samples, conditions.String(), conditions.String()+first, first+conditions.String())
 		}
