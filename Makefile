@@ -1,0 +1,59 @@
+# Any Go since 1.21 fetches this toolchain by itself. gVisor's confinement needs a build without cgo.
+export GOTOOLCHAIN := go1.27.3
+export CGO_ENABLED := 0
+
+GOLANGCI_LINT_VERSION := v2.15.0
+GOLANGCI_LINT := .cache/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint
+RUFF := .cache/python/bin/ruff
+
+RELEASE = $(shell git describe --tags --always --dirty 2>/dev/null || echo unreleased)
+FUZZTIME ?= 10s
+
+# gVisor builds slowly and checks its own races; what imports it is tested without the detector.
+each_package = go list -f '{{$$gvisor := false}}{{range .Deps}}{{if eq . "gvisor.dev/gvisor/pkg/sync"}}{{$$gvisor = true}}{{end}}{{end}}{{if $(1)}}{{.ImportPath}}{{end}}' ./... | grep -v '/e2e$$'
+
+.PHONY: build try test unit e2e lint fuzz bench clean
+
+# Without -trimpath, so that the tests share this build's cache.
+build:
+	go build -ldflags '-X belljar/internal/cli.release=$(RELEASE)' -o bin/belljar ./cmd/belljar
+
+try: build
+	bin/belljar vet npm:@modelcontextprotocol/server-filesystem
+
+test: unit e2e
+
+unit:
+	go test $$($(call each_package,$$gvisor))
+	if command -v "$$(go env CC)" >/dev/null; then race='-race'; export CGO_ENABLED=1; fi; \
+		go test $$race $$($(call each_package,not $$gvisor))
+
+# As in `make e2e ARGS='-run Canaries -v'`.
+e2e: build
+	.ci/need strace git python3 pip
+	BELLJAR_E2E_BINARY='$(CURDIR)/bin/belljar' go test ./e2e -count=1 -timeout=20m $(ARGS)
+
+lint: $(GOLANGCI_LINT) $(RUFF)
+	$(GOLANGCI_LINT) run ./...
+	$(RUFF) check .
+	$(RUFF) format --check .
+
+$(GOLANGCI_LINT):
+	GOBIN='$(CURDIR)/$(@D)' go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT_VERSION)
+
+$(RUFF):
+	.ci/need python3 pip
+	python3 -m pip install --quiet --disable-pip-version-check --target .cache/python ruff
+
+# Go fuzzes one target at a time.
+fuzz:
+	@git grep --untracked -o '^func Fuzz[A-Za-z0-9_]*' -- '*_test.go' | while IFS=: read -r file func; do \
+		echo "$${func#func } in $${file%/*}"; \
+		go test "./$${file%/*}" -run '^$$' -fuzz "^$${func#func }\$$" -fuzztime $(FUZZTIME) || exit; \
+	done
+
+bench: build
+	go run ./bench
+
+clean:
+	rm -rf bin .cache
