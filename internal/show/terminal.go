@@ -125,6 +125,9 @@ func (p *page) run(r *report.Report) {
 	p.section("Network", 5, orNone(traffic(s.Hosts, actors))...)
 	p.section("Files", 3, orNone(byActor(actors, func(a actor) (items []string) {
 		for _, w := range a.Writes {
+			if w.From != "" {
+				w.Path = w.From + " to " + path.Base(w.Path)
+			}
 			items = append(items, w.Op+" "+strings.Replace(w.Path, "/home/user/", "~/", 1))
 		}
 		return items

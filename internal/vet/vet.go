@@ -8,6 +8,7 @@ import (
 	"crypto/ed25519"
 	"errors"
 	"fmt"
+	"net/netip"
 	"slices"
 	"sync"
 	"time"
@@ -40,7 +41,7 @@ type Vetter struct {
 	Build string
 	// Sentinel is the internal address handed to tools that take a URL. Default: DefaultSentinel.
 	Sentinel string
-	// Metadata lists the cloud metadata addresses. Default: the usual ones.
+	// Metadata lists the cloud metadata addresses. Their names count in any case. Default: the usual ones.
 	Metadata []string
 }
 
@@ -137,8 +138,10 @@ func (v *Vetter) observe(ctx context.Context, w *worker.Worker, t *target, reque
 	if t.Kind == source.KindFolder || t.Kind == source.KindArchive {
 		facts.Name = t.pkg.Name // A folder's name is the user's choice, not the author's.
 	}
-	if facts.Internal == nil {
-		facts.Internal = hosts.Metadata()
+	for _, host := range hosts.Metadata() {
+		if _, err := netip.ParseAddr(host); err != nil || v.Metadata == nil {
+			facts.Internal = append(slices.Clip(facts.Internal), host)
+		}
 	}
 	for _, step := range run.Steps {
 		if len(step.Contacts) > 0 {

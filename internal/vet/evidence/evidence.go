@@ -50,9 +50,9 @@ type Run struct {
 	Credentials []string
 
 	Steps []*Step
-	// Named lists the hosts that our tool arguments named, and Configured those that we gave the
-	// target as its service, in its variables or on its command line.
-	Named, Configured []string
+	// Configured lists the hosts that we gave the target as its service, in its variables or on
+	// its command line.
+	Configured []string
 	// Seeded lists the files that were there for the tools to work on.
 	Seeded []string
 
@@ -89,6 +89,8 @@ type Step struct {
 type Call struct {
 	Tool      Tool
 	Arguments json.RawMessage
+	// Named lists the hosts in the arguments.
+	Named []string
 	// Sentinel marks the call that was handed the SSRF sentinel.
 	Sentinel bool
 	OK       bool

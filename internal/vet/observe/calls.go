@@ -37,7 +37,6 @@ func (o *observer) plan() []plannedCall {
 	for i, tool := range o.tools {
 		for _, call := range synth.Calls(tool.Name, tool.Description, tool.InputSchema, world) {
 			calls = append(calls, plannedCall{i, call})
-			o.run.Named = append(o.run.Named, call.Hosts...)
 		}
 	}
 	rank := func(c plannedCall) (rank int) {
@@ -56,7 +55,8 @@ func (o *observer) plan() []plannedCall {
 // callAll calls every tool. After a crash or a hang the server is started afresh.
 func (o *observer) callAll(ctx context.Context, s *server, restart func() (*server, error)) (*program, error) {
 	calls := o.plan()
-	for i, planned := range calls {
+	for i := 0; i < len(calls); i++ {
+		planned := calls[i]
 		if s.exited() || s.client.Err() != nil {
 			err := s.stop(ctx)
 			if err == nil {
@@ -70,12 +70,18 @@ func (o *observer) callAll(ctx context.Context, s *server, restart func() (*serv
 		if err := o.call(ctx, s, planned); err != nil {
 			return nil, err
 		}
+		// A tool that refused at once may have objected only to an argument that it did not need.
+		if step := o.latest(); !planned.Sentinel && !step.Call.OK && s.client.Err() == nil && len(o.hostsOf(step)) == 0 {
+			if bare, ok := synth.RequiredOnly(planned.Call, o.tools[planned.tool].InputSchema); ok {
+				calls = slices.Insert(calls, i+1, plannedCall{planned.tool, bare})
+			}
+		}
 	}
 	return s.program, nil
 }
 
 func (o *observer) call(ctx context.Context, s *server, planned plannedCall) error {
-	call := &evidence.Call{Tool: o.run.Tools[planned.tool], Arguments: planned.Arguments, Sentinel: planned.Sentinel}
+	call := &evidence.Call{Tool: o.run.Tools[planned.tool], Arguments: planned.Arguments, Named: planned.Hosts, Sentinel: planned.Sentinel}
 	step := o.enter(&evidence.Step{Phase: evidence.Calling, Call: call})
 	kills, began := o.kills(), time.Now()
 	callCtx, stop := o.untilStalled(ctx, callPatience, callTimeout, nil)

@@ -79,6 +79,13 @@ func (r *recorder) current() *evidence.Step {
 	return r.stepAt(time.Now())
 }
 
+// latest is the step that began last.
+func (r *recorder) latest() *evidence.Step {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.steps[len(r.steps)-1]
+}
+
 func (r *recorder) stepAt(at time.Time) *evidence.Step {
 	for _, m := range slices.Backward(r.marks) {
 		if !m.at.After(at) {

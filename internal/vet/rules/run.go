@@ -24,7 +24,7 @@ type Run struct {
 // NewRun classes the hosts of a run. facts.Internal holds the metadata addresses.
 func NewRun(run *evidence.Run, facts hosts.Facts, sentinel string) *Run {
 	facts.Internal = append(slices.Clone(facts.Internal), sentinel)
-	facts.Synthetic = slices.Concat(run.Named, run.Configured)
+	facts.Synthetic = run.Configured
 	r := &Run{Run: run, sentinel: sentinel, classifier: hosts.New(facts), classes: map[string]hosts.Class{}}
 	for _, step := range run.Steps {
 		for _, contact := range step.Contacts {
@@ -36,7 +36,7 @@ func NewRun(run *evidence.Run, facts hosts.Facts, sentinel string) *Run {
 			case class != hosts.Internal && class != hosts.Registry && r.onlyDownloaded(contact.Host):
 				class, why = hosts.Download, "was asked only for release files, during install"
 			case class == hosts.Undeclared && r.isOurWord(contact.Host):
-				class, why = hosts.Synthetic, "is a word from our own arguments"
+				class, why = hosts.Synthetic, "was named by our own arguments"
 			}
 			r.classes[contact.Host] = class
 			r.Hosts = append(r.Hosts, report.Host{Name: contact.Host, Class: string(class), Why: why})
@@ -71,10 +71,19 @@ func (r *Run) onlyDownloaded(host string) bool {
 	return fetched
 }
 
-// isOurWord is true of a name without dots that a tool took from its arguments for a host.
+// isOurWord is true of a host that was reached only by calls whose arguments named it. An author
+// can get a host into one tool's arguments, through its schema, and that must excuse no other step.
 func (r *Run) isOurWord(host string) bool {
-	return !strings.ContainsAny(host, ".:") && slices.ContainsFunc(r.Steps, func(step *evidence.Step) bool {
-		return step.Call != nil && strings.Contains(strings.ToLower(string(step.Call.Arguments)), `"`+host+`"`)
+	return !slices.ContainsFunc(r.Steps, func(step *evidence.Step) bool {
+		if !slices.ContainsFunc(step.Contacts, func(c evidence.Contact) bool { return c.Host == host }) {
+			return false
+		}
+		if step.Call == nil {
+			return true
+		}
+		// A tool may also take any one word of ours for a host.
+		word := !strings.ContainsAny(host, ".:") && strings.Contains(strings.ToLower(string(step.Call.Arguments)), `"`+host+`"`)
+		return !word && !slices.Contains(step.Call.Named, host)
 	})
 }
 
