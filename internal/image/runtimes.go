@@ -56,7 +56,7 @@ func (b *builder) addPython(path string) Runtime {
 	}
 	r := Runtime{Path: path}
 	name := r.pythonName()
-	b.addPrefix(r, "lib/"+name, "lib64/"+name, "lib/lib"+name+"*.so*", "lib/libpython3.so", "include/"+name)
+	b.addPrefix(r, "lib/"+name, "lib64/"+name, "lib/lib"+name+"*.so.*", "include/"+name)
 	for _, alias := range []string{"python", "python3"} {
 		if alias := filepath.Join(filepath.Dir(path), alias); alias != path {
 			b.link(alias, path)

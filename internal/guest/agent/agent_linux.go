@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"belljar/internal/guest"
+	"belljar/internal/sandbox"
 )
 
 // The descriptors on which the agent finds its channel.
@@ -23,8 +24,23 @@ const (
 
 type agent struct{ children *children }
 
-// Serve answers the host until the channel closes. The guest ends with it.
-func Serve() error {
+// The agent takes over during initialisation. What it skips that way, the rest of gVisor's tables,
+// costs three times as much inside a guest as outside.
+func init() {
+	if os.Args[0] != sandbox.AgentPath || os.Getpid() != 1 {
+		return
+	}
+	// This goroutine is tied to the main thread, which would make every wake-up a thread switch.
+	failure := make(chan error)
+	go func() { failure <- serve() }()
+	if <-failure != nil {
+		os.Exit(1)
+	}
+	os.Exit(0)
+}
+
+// serve answers the host until the channel closes. The guest ends with it.
+func serve() error {
 	// The guest's programs share our user id. They may not look into us, nor end us.
 	if err := unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0); err != nil {
 		return err

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"strings"
+	"sync"
 
 	"golang.org/x/sys/unix"
 	"gvisor.dev/gvisor/pkg/control/client"
@@ -64,10 +65,14 @@ func keep() error {
 		scratch.Sweep(filepath.Dir(dir.Path))
 		<-stop
 	}
-	if c != nil {
-		return errors.Join(c.Destroy(), dir.Remove())
+	if c == nil {
+		return dir.Remove()
 	}
-	return dir.Remove()
+	var skeleton sync.WaitGroup
+	skeleton.Go(func() { _ = os.RemoveAll(b.path("root")) }) // Whatever is left goes with the folder.
+	err = c.Destroy()
+	skeleton.Wait()
+	return errors.Join(err, dir.Remove())
 }
 
 func boot(b bundle, o order) (*container.Container, error) {

@@ -2,6 +2,7 @@ package gvisor
 
 import (
 	"os"
+	"runtime/debug"
 	"runtime/metrics"
 	"time"
 
@@ -13,6 +14,8 @@ import (
 
 const (
 	memoryPoll = 20 * time.Millisecond
+	// bootTime is how long after the agent starts the sentry goes without collecting garbage.
+	bootTime = 100 * time.Millisecond
 	// reclaimTime is how long a killed process is given to hand its pages back.
 	reclaimTime = 500 * time.Millisecond
 )
@@ -22,6 +25,7 @@ const (
 func (m *monitor) watchMemory(k *kernel.Kernel) {
 	own := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}, {Name: "/memory/classes/heap/stacks:bytes"}}
 	var killed time.Time
+	defer time.AfterFunc(bootTime, func() { debug.SetGCPercent(100) }).Stop()
 	for now := range time.Tick(memoryPoll) {
 		used, _ := k.MemoryFile().TotalUsage()
 		// A guest can also fill the kernel's own heap, with empty files or socket buffers.

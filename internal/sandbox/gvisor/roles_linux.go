@@ -1,9 +1,10 @@
 package gvisor
 
 import (
-	"fmt"
 	"os"
+	"os/signal"
 	"path/filepath"
+	"runtime/debug"
 
 	"golang.org/x/sys/unix"
 	"gvisor.dev/gvisor/runsc/cli"
@@ -12,17 +13,13 @@ import (
 	"gvisor.dev/gvisor/runsc/cmd/util"
 	"gvisor.dev/gvisor/runsc/gvisorbinaries"
 
-	"belljar/internal/guest/agent"
-	"belljar/internal/sandbox"
+	_ "belljar/internal/sandbox/gvisor/umount" // It plays its part during initialisation, as the agent does.
 )
 
 const keeperName = "belljar-keeper"
 
 // Role returns the part of a sandbox that this process was started to play, or nil.
 func Role() func() error {
-	if os.Args[0] == sandbox.AgentPath && os.Getpid() == 1 {
-		return agent.Serve
-	}
 	switch filepath.Base(os.Args[0]) {
 	case keeperName:
 		return keep
@@ -30,8 +27,6 @@ func Role() func() error {
 		return runSentry
 	case "runsc-gofer":
 		return runGofer
-	case gvisorbinaries.ProcUmounter.Name:
-		return unmountProc
 	}
 	return nil
 }
@@ -41,6 +36,18 @@ func runSentry() error {
 	if flags, err := unix.FcntlInt(3, unix.F_GETFL, 0); err == nil && flags&unix.O_PATH != 0 {
 		_ = unix.Close(3)
 	}
+	// Booting makes some megabytes of garbage, not worth collecting. The monitor turns this back on.
+	debug.SetGCPercent(-1)
+	// gVisor subscribes to every signal just before the guest starts, and each first subscription
+	// is a round trip to another thread. Made now, they overlap with the wait for the gofer.
+	go func() {
+		ignored := make(chan os.Signal, 1)
+		for s := unix.Signal(1); s <= 64; s++ {
+			if s != unix.SIGURG && s != unix.SIGPIPE && s != unix.SIGCHLD {
+				signal.Notify(ignored, s)
+			}
+		}
+	}()
 	registerMonitor(nil)
 	sentrycli.Main(&gvisorbinaries.GvisorSentry)
 	return nil
@@ -49,12 +56,4 @@ func runSentry() error {
 func runGofer() error {
 	cli.Run(nil, map[util.SubCommand]string{new(cmd.Gofer): ""}, nil)
 	return nil
-}
-
-// unmountProc takes /proc from a parent that has given up the right to do so itself.
-func unmountProc() error {
-	if _, err := os.NewFile(3, "go ahead").Read(make([]byte, 1)); err != nil {
-		return fmt.Errorf("waiting to unmount /proc: %w", err)
-	}
-	return unix.Unmount("/proc", unix.MNT_DETACH)
 }
