@@ -84,6 +84,10 @@ func open(member jsontext.Value, typ string, keys jose.JSONWebKeySet, payload an
 	if err != nil {
 		return invalid("its %s is missing, or is not an EdDSA signature", name)
 	}
+	// Base64 has spare bits and passes over line breaks, so one signature has many spellings.
+	if again, _ := jws.CompactSerialize(); again != compact {
+		return invalid("its %s is not spelt as it was signed", name)
+	}
 	header := jws.Signatures[0].Protected
 	if header.ExtraHeaders[jose.HeaderType] != typ {
 		return invalid("its %s is a signature of another kind", name)
