@@ -13,7 +13,7 @@ import (
 
 // Terminal lays a report out on one screen.
 func Terminal(r *report.Report, screen Screen) string {
-	screen.Width = min(cmp.Or(screen.Width, 100), 120)
+	screen.Width = min(max(cmp.Or(screen.Width, 100), 40), 120)
 	p := &page{Screen: screen}
 	colour := map[report.Verdict]style{report.Pass: green, report.Review: yellow, report.Block: red}[r.Verdict]
 	if r.Verdict == report.Pass && r.Examined != report.Full {
