@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 )
 
 const prefix = "belljar-run-"
@@ -66,9 +67,12 @@ func (d *Dir) Remove() error {
 
 // Sweep removes the folders in parent that nobody holds.
 func Sweep(parent string) {
-	paths, _ := filepath.Glob(filepath.Join(parent, prefix+"*"))
-	for _, path := range paths {
-		if dir, err := claim(path); err == nil {
+	entries, _ := os.ReadDir(parent)
+	for _, entry := range entries {
+		if !entry.IsDir() || !strings.HasPrefix(entry.Name(), prefix) {
+			continue
+		}
+		if dir, err := claim(filepath.Join(parent, entry.Name())); err == nil {
 			_ = dir.Remove() // Best effort: the next sweep tries again.
 		}
 	}
