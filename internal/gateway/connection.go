@@ -49,7 +49,7 @@ func (c *connection) serve(conn net.Conn) {
 		c.serveTLS(replay{conn, r}, t)
 	case looksLikeHTTP(first):
 		if serveHTTP(c.ctx, replay{conn, r}, c) {
-			t.flush(Wire)
+			t.rest()
 		} else {
 			t.stream()
 		}
@@ -156,6 +156,17 @@ func (t *tap) flush(kind Kind) {
 		t.c.record(Record{Kind: kind, At: t.at, Data: t.kept})
 		t.kept = bytes.Clone(t.kept[max(0, len(t.kept)-overlap):])
 		t.old = len(t.kept)
+	}
+}
+
+// rest records what is kept, and whatever was sent behind the last request that the server read.
+func (t *tap) rest() {
+	defer t.flush(Wire)
+	for buf := make([]byte, 32<<10); ; {
+		_ = t.conn.SetReadDeadline(time.Now().Add(lull))
+		if _, err := t.Read(buf); err != nil {
+			return
+		}
 	}
 }
 
