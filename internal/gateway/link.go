@@ -21,6 +21,8 @@ type link struct {
 	nic     io.ReadWriteCloser
 	packets atomic.Uint64
 	done    chan struct{}
+	// last is when the latest packet came. It may be read once done is closed.
+	last time.Time
 }
 
 func newLink(nic io.ReadWriteCloser) *link {
@@ -41,6 +43,7 @@ func (l *link) receive(tap func(packet []byte)) {
 				return
 			}
 			l.packets.Add(1)
+			l.last = time.Now()
 			protocol := header.IPv4ProtocolNumber
 			if header.IPVersion(buf[:n]) == header.IPv6Version {
 				protocol = header.IPv6ProtocolNumber
@@ -60,7 +63,11 @@ func (l *link) drain() {
 		case <-l.done:
 		case <-time.After(100 * time.Millisecond):
 		}
-		defer func() { <-l.done }()
+		defer func() {
+			<-l.done
+			// TCP takes in handshakes and data on goroutines of its own, and cannot be asked if they are idle.
+			time.Sleep(lull - time.Since(l.last))
+		}()
 	}
 	_ = l.nic.Close()
 }
