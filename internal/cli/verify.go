@@ -119,7 +119,11 @@ func (o verifyOptions) keys(ctx context.Context) ([]byte, error) {
 		jwks, err := ownKeys(signing.Load)
 		if errors.Is(err, fs.ErrNotExist) {
 			// No key of ours can have signed it. A key that nobody holds gets the same words from Verify.
-			return report.JWKS(make(ed25519.PublicKey, ed25519.PublicKeySize))
+			nobodys, _, err := ed25519.GenerateKey(nil)
+			if err != nil {
+				return nil, err
+			}
+			return report.JWKS(nobodys)
 		}
 		return jwks, err
 	}
