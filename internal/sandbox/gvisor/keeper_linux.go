@@ -143,7 +143,13 @@ func attachNIC(c *container.Container) error {
 	nic := os.NewFile(nicFD, "nic")
 	defer nic.Close()
 	args.FDBasedLinks, args.Files = []sentryapi.FDBasedLink{link}, []*os.File{nic}
-	conn, err := client.ConnectTo(c.Sandbox.ControlSocketPath)
+	// The socket's own path may be longer than connect allows.
+	socket, err := os.OpenFile(c.Sandbox.ControlSocketPath, unix.O_PATH, 0)
+	if err != nil {
+		return err
+	}
+	defer socket.Close()
+	conn, err := client.ConnectTo(fmt.Sprintf("/proc/self/fd/%d", socket.Fd()))
 	if err != nil {
 		return err
 	}
