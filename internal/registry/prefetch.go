@@ -17,7 +17,7 @@ import (
 func (c *Client) Prefetch(ctx context.Context, deps map[string]string) {
 	w := &walk{client: c, seen: map[string]bool{}, downloads: make(slots, downloadRequests-2)}
 	for name, spec := range deps {
-		w.visit(ctx, name, spec, false)
+		w.visit(ctx, name, spec, true) // Any of them may be optional, and for another platform.
 	}
 	w.wg.Wait()
 }
