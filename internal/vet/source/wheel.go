@@ -3,6 +3,7 @@ package source
 import (
 	"fmt"
 	"path"
+	"slices"
 	"strings"
 )
 
@@ -38,6 +39,11 @@ func readWheel(f folder, distInfo string) (draft, error) {
 	}
 	d.addScripts(scripts)
 	// The files are what gets installed, whatever RECORD and top_level.txt say.
-	d.addModules(findModules(f, ".", data+"/purelib", data+"/platlib"))
+	modules := findModules(f, ".", data+"/purelib", data+"/platlib")
+	// A name like "build" is no module of other projects', but it is of the project so named.
+	if own := strings.ToLower(d.Name); slices.Contains(notModules, own) && (f.has(own+".py") || f.has(own+"/__init__.py")) {
+		modules = append(modules, pyModule{name: own, runnable: f.has(own + "/__main__.py")})
+	}
+	d.addModules(modules)
 	return d, nil
 }
