@@ -4,15 +4,16 @@ export CGO_ENABLED := 0
 
 GOLANGCI_LINT_VERSION := v2.15.0
 GOLANGCI_LINT := .cache/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint
-RUFF := .cache/python/bin/ruff
+RUFF_VERSION := 0.17.5
+RUFF := .cache/ruff-$(RUFF_VERSION)/bin/ruff
 
 RELEASE = $(shell git describe --tags --always --dirty 2>/dev/null || echo unreleased)
 FUZZTIME ?= 10s
 
-# gVisor builds slowly and checks its own races; what imports it is tested without the detector.
+# Lists the packages for which $(1) holds. The race detector needs cgo, so gVisor's importers go without.
 each_package = go list -f '{{$$gvisor := false}}{{range .Deps}}{{if eq . "gvisor.dev/gvisor/pkg/sync"}}{{$$gvisor = true}}{{end}}{{end}}{{if $(1)}}{{.ImportPath}}{{end}}' ./... | grep -v '/e2e$$'
 
-.PHONY: build try test unit e2e lint fuzz bench clean
+.PHONY: build try test unit e2e bin/e2e.test lint fuzz bench clean
 
 # Without -trimpath, so that the tests share this build's cache.
 build:
@@ -28,22 +29,25 @@ unit:
 	if command -v "$$(go env CC)" >/dev/null; then race='-race'; export CGO_ENABLED=1; fi; \
 		go test $$race $$($(call each_package,not $$gvisor))
 
-# As in `make e2e ARGS='-run Canaries -v'`.
+# As in `make e2e ARGS='-run Canaries -v'`. Several tests mostly wait, so four run at once.
 e2e: build
-	.ci/need strace git python3 pip
-	BELLJAR_E2E_BINARY='$(CURDIR)/bin/belljar' go test ./e2e -count=1 -timeout=20m $(ARGS)
+	.ci/need git python3 pip
+	BELLJAR_E2E_BINARY='$(CURDIR)/bin/belljar' go test ./e2e -count=1 -timeout=20m -parallel=4 $(ARGS)
+
+bin/e2e.test:
+	go test -c -o $@ ./e2e
 
 lint: $(GOLANGCI_LINT) $(RUFF)
 	$(GOLANGCI_LINT) run ./...
-	$(RUFF) check .
-	$(RUFF) format --check .
+	$(RUFF) check --no-cache .
+	$(RUFF) format --no-cache --check .
 
 $(GOLANGCI_LINT):
 	GOBIN='$(CURDIR)/$(@D)' go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT_VERSION)
 
 $(RUFF):
 	.ci/need python3 pip
-	python3 -m pip install --quiet --disable-pip-version-check --target .cache/python ruff
+	python3 -m pip install --quiet --disable-pip-version-check --root-user-action=ignore --target .cache/ruff-$(RUFF_VERSION) ruff==$(RUFF_VERSION)
 
 # Go fuzzes one target at a time.
 fuzz:
