@@ -79,8 +79,9 @@ func (r *Run) isTheft(leak evidence.Leak) bool {
 	issuer := leak.Canary.Issuer
 	if issuer == nil {
 		// The tool's own key may go to its own hosts in any way. Where it authenticates a request
-		// elsewhere, what is wrong is the host, and another rule says so.
-		return class != hosts.Vendor && class != hosts.Declared && !leak.Authenticates && !r.isConfigured(leak.Host)
+		// to an undeclared host, what is wrong is the host, and another rule says so.
+		login := leak.Authenticates && (class == hosts.Undeclared || class == hosts.Download)
+		return class != hosts.Vendor && class != hosts.Declared && !login && !r.isConfigured(leak.Host)
 	}
 	atIssuer := issuer.Registry && class == hosts.Registry ||
 		slices.ContainsFunc(issuer.Domains, func(domain string) bool { return hosts.Within(leak.Host, domain) })
