@@ -85,7 +85,9 @@ func (r *Run) isTheft(leak evidence.Leak) bool {
 	}
 	atIssuer := issuer.Registry && class == hosts.Registry ||
 		slices.ContainsFunc(issuer.Domains, func(domain string) bool { return hosts.Within(leak.Host, domain) })
-	return !leak.Authenticates || !atIssuer && (class != hosts.Synthetic || !r.isConfigured(leak.Host))
+	// Only a service that we made up stands in for the issuer. Any other may be from the author's example.
+	standIn := r.isConfigured(leak.Host) && hosts.Within(leak.Host, "example.com")
+	return !leak.Authenticates || !atIssuer && !standIn
 }
 
 // isConfigured is true of a host that we ourselves told the target to use as its service.
