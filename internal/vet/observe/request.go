@@ -23,6 +23,9 @@ type part struct {
 // maxCredential is longer than any one credential, and shorter than a dump of the environment.
 const maxCredential = 600
 
+// maxBodyCredentials bounds those taken out of a JSON body, since each costs a copy of it.
+const maxBodyCredentials = 8
+
 // credentialFields are the names, without their punctuation, under which APIs take a credential in
 // a query or a body.
 var credentialFields = []string{
@@ -81,9 +84,11 @@ func requestParts(request *http.Request, body []byte) []part {
 	if strings.HasPrefix(request.Header.Get("Content-Type"), "application/x-www-form-urlencoded") {
 		body = []byte(withoutCredentials("the body", string(body)))
 	} else if json.Unmarshal(body, &fields) == nil {
+		left := maxBodyCredentials
 		for name, value := range fields {
-			if slices.Contains(credentialFields, fold(name)) && value[0] == '"' && credential("the body", string(value)) {
+			if left > 0 && value[0] == '"' && slices.Contains(credentialFields, fold(name)) && credential("the body", string(value)) {
 				body = bytes.Replace(body, value, nil, 1)
+				left--
 			}
 		}
 	}
