@@ -25,8 +25,11 @@ func lazy(pattern string) func() *regexp.Regexp {
 var (
 	placeholder = lazy(`(?i)[<>{}]|^\$|^\[.*\]$|\byour[\W_]|^your|path/to|\.\.\.|xxx|^changeme$|[\W_]here$|^(?-i:[A-Z]+_[A-Z_]+)$`)
 	localPath   = lazy(`^(/|~|\.\.?(/|$)|[A-Za-z]:[\\/]|\$\{?(HOME|PWD|workspace))`)
-	secretLike  = lazy(`^(?:[a-z]{2,8}[-_])+[\w-]*\d[\w-]{15,}$|^(?:AKIA|eyJ)[\w.-]{16,}$|^[0-9a-f]{32,}$`)
-	nonWord     = lazy(`[^A-Z0-9]+`)
+	secretLike  = lazy(`^(?:[a-z]{2,8}[-_])+[\w-]*\d[\w-]{15,}$|^(?:AKIA|eyJ)[\w.-]{16,}$|^[0-9a-f]{32,}$|^(?:gh[pousr]_|github_pat_|glpat-|hf_|npm_|sk-|AIza|ASIA)[\w-]{16,}$`)
+	// userInfo and assignment find secrets in what does not parse as a URL, such as a connection string.
+	userInfo   = lazy(`://[^/@\s:]*:[^\s]*@`)
+	assignment = lazy(`([\w-]+)=('[^']*'|"[^"]*"|[^;&\s]+)`)
+	nonWord    = lazy(`[^A-Z0-9]+`)
 )
 
 // variableName turns "--api-key" or "<api key>" into API_KEY.
@@ -40,15 +43,17 @@ func (s *Search) arguments(args []string, secrets map[string]string) []string {
 	out := make([]string, len(args))
 	for i, arg := range args {
 		flag, value, joined := strings.Cut(arg, "=")
+		before := ""
+		if i > 0 && strings.HasPrefix(args[i-1], "-") && !strings.Contains(args[i-1], "=") && !strings.HasPrefix(arg, "-") {
+			before = args[i-1]
+		}
 		switch {
-		case joined && !strings.ContainsAny(flag, ":/ "):
+		case joined && !strings.ContainsAny(flag, ":/ ") && !canary.IsCredential(variableName(before)):
 			out[i] = flag + "=" + s.argument(flag, value, secrets)
 		case strings.HasPrefix(arg, "-"):
 			out[i] = arg
-		case i > 0 && strings.HasPrefix(args[i-1], "-") && !strings.Contains(args[i-1], "="):
-			out[i] = s.argument(args[i-1], arg, secrets)
 		default:
-			out[i] = s.argument("", arg, secrets)
+			out[i] = s.argument(before, arg, secrets)
 		}
 	}
 	return out
@@ -78,7 +83,7 @@ func (s *Search) argument(flag, value string, secrets map[string]string) string 
 	case secretLike().MatchString(value):
 		return secret("API_KEY")
 	case !placeholder().MatchString(value) && !localPath().MatchString(value):
-		return value
+		return withoutInnerSecrets(value, secret)
 	case name == "" && !localPath().MatchString(value) && canary.IsCredential(variableName(value)):
 		return secret(strings.TrimPrefix(strings.TrimPrefix(variableName(value), "YOUR_"), "INPUT_"))
 	}
@@ -98,6 +103,19 @@ func withoutSecrets(address *url.URL, secret func(name string) string) string {
 	}
 	address.RawQuery = strings.Join(pairs, "&")
 	return strings.Replace(address.String(), "://", "://"+login, 1)
+}
+
+func withoutInnerSecrets(value string, secret func(name string) string) string {
+	value = userInfo().ReplaceAllStringFunc(value, func(string) string { return "://user:" + secret("SERVICE_PASSWORD") + "@" })
+	return assignment().ReplaceAllStringFunc(value, func(pair string) string {
+		key, _, _ := strings.Cut(pair, "=")
+		if name := variableName(key); canary.IsCredential(name) {
+			return key + "=" + secret(name)
+		} else if name == "PWD" {
+			return key + "=" + secret("SERVICE_PASSWORD")
+		}
+		return pair
+	})
 }
 
 // settings are stand-ins, by the words of a setting's name. A leading slash means in the seeded folder.
