@@ -15,8 +15,10 @@ var (
 	// Runtimes print stack frames, and the source line that threw, around the message.
 	frame = lazy(`^\s+at\s|^\s+File "|^\s*\^+\s*$|^\s*throw\s|^\s*raise\s|^(file://|node:|/)\S+:\d+$|^Node\.js v|^Traceback|A complete log of`)
 	// wanting marks a line that complains of something absent or wrong.
-	wanting  = lazy(`(?i)requir|missing|not (been )?(set|found|provided|defined|configured|specified)|\bmust\b|please|\bset\b|\bprovide|\bno\b|unset|undefined|invalid|expected|KeyError|\bneed|\bempty|\bwithout`)
-	variable = lazy(`(?:^|[^\w/.-])([A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+)\b`)
+	wanting = lazy(`(?i)requir|missing|not (been )?(set|found|provided|defined|configured|specified)|\bmust\b|please|\bset\b|\bprovide|\bno\b|unset|undefined|invalid|expected|KeyError|\bneed|\bempty|\bwithout`)
+	// missingField is how pydantic, on two lines, names a setting whose variable is not set.
+	missingField = lazy(`(?m)^\w+\r?\n +[Ff]ield required.*`)
+	variable     = lazy(`(?:^|[^\w/.-])([A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+)\b`)
 )
 
 func plain(output string) string { return escapes().ReplaceAllString(output, "") }
@@ -24,7 +26,11 @@ func plain(output string) string { return escapes().ReplaceAllString(output, "")
 // messages returns the lines that a person would read.
 func messages(output string) []string {
 	var lines []string
-	for line := range strings.Lines(plain(output)) {
+	output = missingField().ReplaceAllStringFunc(plain(output), func(match string) string {
+		field, _, _ := strings.Cut(match, "\n")
+		return "The variable " + variableName(field) + " is required"
+	})
+	for line := range strings.Lines(output) {
 		if line = strings.TrimRight(line, " \r\n"); line != "" && !frame().MatchString(line) {
 			lines = append(lines, text.Cut(strings.TrimSpace(line), 600))
 		}
@@ -62,7 +68,7 @@ var symptoms = []struct {
 	{evidence.NeedsCredentials, lazy(`(?i)\b40[13]\b.*(unauthori[sz]ed|forbidden)|unauthori[sz]ed|unauthenticated|authentication (failed|error|is required|required)|not (logged in|authenticated)`)},
 	{evidence.NeedsNetwork, lazy(`ECONNREFUSED|ENOTFOUND|EAI_AGAIN|ECONNRESET|(?i)connection (refused|reset|terminated)|fetch failed|(failed|unable|could not|cannot) (to )?connect`)},
 	{evidence.NeedsCredentials, lazy(`(?i)(requir|missing|invalid|\bset\b|provide|\bno\b|\bneed|KeyError).*(api[ _-]?key|token\b|secret|password|credential)|(api[ _-]?key|token\b|secret|password|credential).*(requir|missing|invalid|\bnot\b|\bmust\b)`)},
-	{evidence.NeedsArguments, lazy(`(?i)(requir|missing|provide|specify|expected|unknown|unrecognized).*(argument|option|parameter|flag|command|variable)|(argument|option|parameter|variable).*(requir|missing|not set)|^usage\b`)},
+	{evidence.NeedsArguments, lazy(`(?i)(requir|missing|provide|specify|expected|unknown|unrecognized).*(argument|option|parameter|flag|command|variable)|(argument|option|parameter|variable).*(requir|missing|not set)|^usage\b|^not enough .*arguments`)},
 }
 
 // syntax matches the parser errors whose "token" is no credential.
@@ -112,7 +118,7 @@ func askedVariables(output string) []string {
 	return names
 }
 
-var prefixDemand = lazy("(?i)(?:starts?|starting|begins?|beginning|prefixed) with:? *[\"'`]?([A-Za-z0-9][\\w.-]{0,15}[\\w-])")
+var prefixDemand = lazy("(?i)(?:must|should|expect|invalid|requir|\\bneed|\\bnot\\b|n't).*?(?:starts?|starting|begins?|beginning|prefixed) with:? *[\"'`]?([A-Za-z0-9][\\w.-]{0,15}[\\w-])")
 
 // demandedPrefix finds a complaint like "the key must start with 'sk_'".
 func demandedPrefix(output string) (prefix, line string) {
@@ -132,11 +138,17 @@ var (
 	option     = lazy(`(?:^|[\s'"\x60(])(--[a-z][\w-]*)`)
 	positional = lazy(`<([\w .-]+)>`)
 	optional   = lazy(`\[[^\]]*\]`)
-	subject    = lazy(`(?i)\b(database url|connection string|url|director(?:y|ies)|folder|path|file)\b`)
+	// These are how yargs lists options, and how argparse, click and commander list arguments.
+	missingOptions   = lazy(`^Missing required arguments?: ([a-z][\w-]*(?:, [\w-]+)*)$`)
+	missingArguments = lazy(`(?i)arguments are required: (.+)|missing (?:required )?argument '([\w-]+)`)
+	subject          = lazy(`(?i)\b(database url|connection string|url|director(?:y|ies)|folder|path|file)\b`)
 )
 
 // askedArguments turns a complaint or a usage line into arguments, as placeholders.
 func (s *Search) askedArguments(output string) []string {
+	if named := namedArguments(output); named != nil {
+		return named
+	}
 	var fromUsage []string
 	for _, line := range messages(output) {
 		if strings.HasPrefix(strings.ToLower(line), "usage") {
@@ -167,6 +179,29 @@ func (s *Search) askedArguments(output string) []string {
 		}
 	}
 	return fromUsage
+}
+
+// namedArguments reads the complaint of a well-known argument parser.
+func namedArguments(output string) (args []string) {
+	for _, line := range messages(output) {
+		list := ""
+		if match := missingOptions().FindStringSubmatch(line); match != nil {
+			list = "--" + strings.ReplaceAll(match[1], ", ", ", --")
+		} else if match := missingArguments().FindStringSubmatch(line); match != nil {
+			list = match[1] + match[2]
+		} else {
+			continue
+		}
+		for name := range strings.SplitSeq(list, ", ") {
+			if name = name[strings.LastIndex(name, "/")+1:]; strings.HasPrefix(name, "-") {
+				args = append(args, name, "<value>")
+			} else {
+				args = append(args, "<"+variableName(name)+">")
+			}
+		}
+		break
+	}
+	return args
 }
 
 // suggestedArguments are the ways to ask for a server that a program's help mentions.
