@@ -23,13 +23,25 @@ type Report struct {
 	Score    int       `json:"score"`
 	Examined Examined  `json:"examined"`
 	Findings []Finding `json:"findings"`
+	// Why gives the reasons for the grade and the score, a sentence each.
+	Why []string `json:"why"`
+	// Layers has the result of each layer, and Checks answers the usual questions.
+	Layers []Check `json:"layers"`
+	Checks []Check `json:"checks"`
 	// NotExamined says, a sentence each, what the verdict does not cover.
 	NotExamined []string `json:"not_examined"`
 	Notice      string   `json:"notice"`
 
-	Tools     []Tool       `json:"tools"`
-	Prompts   []Definition `json:"prompts"`
-	Resources []Definition `json:"resources"`
+	Inventory    Inventory    `json:"inventory"`
+	Capabilities []Capability `json:"capabilities"`
+	// Connect is null for what is not a server.
+	Connect *Connect `json:"connect"`
+
+	// DestructiveTools counts the tools that can delete or overwrite.
+	DestructiveTools int          `json:"destructive_tools"`
+	Tools            []Tool       `json:"tools"`
+	Prompts          []Definition `json:"prompts"`
+	Resources        []Definition `json:"resources"`
 	// Credentials are the variables in which the target expects secrets.
 	Credentials  []string     `json:"credentials"`
 	Dependencies []Dependency `json:"dependencies"`
@@ -42,7 +54,8 @@ type Report struct {
 
 // Target is what was vetted.
 type Target struct {
-	// Kind is npm or pypi for a package from a registry, and else folder or archive.
+	// Kind is npm or pypi for a package from a registry, skill for a skill or a plugin, and else
+	// folder or archive.
 	Kind    string `json:"kind"`
 	Name    string `json:"name"`
 	Version string `json:"version"`
@@ -108,8 +121,13 @@ type Finding struct {
 	Evidence []string `json:"evidence"`
 	File     string   `json:"file,omitempty"`
 	Line     int      `json:"line,omitempty"`
-	Tool     string   `json:"tool,omitempty"`
-	Host     string   `json:"host,omitempty"`
+	// Snippet is that line, or the part of it that matters, with secrets masked.
+	Snippet string `json:"snippet,omitempty"`
+	// Repeats counts the other places in File with the same finding, and OtherLines lists the first.
+	Repeats    int    `json:"repeats,omitzero"`
+	OtherLines []int  `json:"other_lines,omitempty"`
+	Tool       string `json:"tool,omitempty"`
+	Host       string `json:"host,omitempty"`
 	// Phase is install, import, start or call.
 	Phase string `json:"phase,omitempty"`
 }
@@ -127,6 +145,8 @@ type Tool struct {
 	Definition
 	// Risk is read, write or destructive.
 	Risk string `json:"risk"`
+	// Why says what the risk rests on.
+	Why string `json:"why"`
 }
 
 // Dependency is one package that was installed with the target.

@@ -34,16 +34,9 @@ func (r Rule) Finding(message string, evidence ...string) report.Finding {
 	return f
 }
 
-// IntegrityMismatch is found before there is anything to run.
-var IntegrityMismatch = Rule{
-	Code: "integrity_mismatch", Layer: "L0", Severity: report.Critical,
-	Meaning: "The downloaded file does not match the digest that the registry publishes for it.",
-	Advice:  "Do not install it. Tell whoever runs the registry or its mirror.",
-}
-
 // All lists every rule.
 func All() []Rule {
-	all := []Rule{IntegrityMismatch}
+	all := staticRules()
 	for _, rule := range behaviourRules() {
 		all = append(all, rule.Rule)
 	}
