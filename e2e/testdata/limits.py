@@ -51,8 +51,7 @@ def tasks():
 def disk():
     try:
         with open("/tmp/filler", "wb", buffering=0) as file:
-            for _ in range(600):
-                file.write(bytes(MIB))
+            file.writelines(bytes(MIB) for _ in range(600))
     except OSError as error:
         return errno.errorcode[error.errno]
     finally:

@@ -7,7 +7,7 @@ import sys
 def call(tool):
     try:
         return {"content": [{"type": "text", "text": str(tool())}]}
-    except Exception as error:
+    except (OSError, ValueError) as error:
         return {"content": [{"type": "text", "text": repr(error)}], "isError": True}
 
 
