@@ -20,8 +20,8 @@ import (
 )
 
 type vetOptions struct {
-	json, fresh, requireRun bool
-	failOn                  string
+	json, fresh, requireRun, staticOnly bool
+	failOn                              string
 }
 
 func vetCommand() *cobra.Command {
@@ -52,6 +52,7 @@ func vetCommand() *cobra.Command {
 	}
 	flags := command.Flags()
 	flags.BoolVar(&o.json, "json", false, "print the signed report as JSON")
+	flags.BoolVar(&o.staticOnly, "static-only", false, "only read it; this needs no sandbox")
 	flags.BoolVar(&o.fresh, "fresh", false, "run it again, even if a result from the last day is kept")
 	flags.BoolVar(&o.requireRun, "require-run", false, "exit with 1 unless it was examined in full")
 	flags.StringVar(&o.failOn, "fail-on", "block", "the `verdict` at which to exit with 1: review, block or none")
@@ -80,7 +81,7 @@ func (o vetOptions) vet(arg string, serverArgs []string) error {
 	if vetter.Key, err = signing.LoadOrCreate(home); err != nil {
 		return err
 	}
-	result, err := vetter.Vet(ctx, vet.Request{Target: target, Args: serverArgs, Fresh: o.fresh, Progress: progress.set})
+	result, err := vetter.Vet(ctx, vet.Request{Target: target, Args: serverArgs, Fresh: o.fresh, StaticOnly: o.staticOnly, Progress: progress.set})
 	progress.stop()
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
@@ -130,7 +131,7 @@ func newVetter(ctx context.Context) (*vet.Vetter, error) {
 	}
 	img := image.Host(ctx, cacheDir())
 	v := &vet.Vetter{
-		Runtime: sandboxRuntime(), Image: img, Scratch: scratchDir(), Build: build(), Metadata: metadata,
+		Runtime: sandboxRuntime(), Image: img, Scratch: scratchDir(), Build: build(), Metadata: metadata, OSV: os.Getenv("BELLJAR_OSV"),
 		Registry: registry.New(registry.Options{CacheDir: cacheDir(), Node: img.NodeVersion()}),
 	}
 	if len(sentinel) > 0 {

@@ -43,6 +43,8 @@ type Vetter struct {
 	Sentinel string
 	// Metadata lists the cloud metadata addresses. Their names count in any case. Default: the usual ones.
 	Metadata []string
+	// OSV says where known vulnerabilities are looked up, as $BELLJAR_OSV gives it.
+	OSV string
 }
 
 // Request is one target to vet.
@@ -52,6 +54,8 @@ type Request struct {
 	Args []string
 	// Fresh runs the target even if a result is kept.
 	Fresh bool
+	// StaticOnly reads the target, and runs none of it.
+	StaticOnly bool
 	// Progress is told what is under way, in words that may be the target's. Default: nobody is.
 	Progress func(string)
 }
