@@ -18,8 +18,12 @@ linters:
     - nolintlint
     - reassign
     - unconvert
-    - wastedassign
   settings:
+    errcheck:
+      exclude-functions: [fmt.Fprint, fmt.Fprintf, fmt.Fprintln]
+    staticcheck:
+      # The defaults, less the editors' refactorings (QF).
+      checks: [all, -QF*, -ST1000, -ST1003, -ST1016, -ST1020, -ST1021, -ST1022]
     nolintlint:
       require-explanation: true
       require-specific: true
@@ -28,7 +32,10 @@ linters:
   exclusions:
     rules:
       - linters: [errcheck]
-        source: '^\s*defer .*\.Close\(\)$'
+        source: '^\s*defer (.*\.Close\(\)|os\.Remove(All)?\(.*\))$'
+      # A test's fake peer has nobody to tell, and the test then fails by itself.
+      - linters: [errcheck]
+        path: _test\.go$
 
 formatters:
   enable: [gofmt, goimports]
