@@ -184,7 +184,7 @@ func (s *Search) askedArguments(output string) []string {
 // namedArguments reads the complaint of a well-known argument parser.
 func namedArguments(output string) (args []string) {
 	for _, line := range messages(output) {
-		list := ""
+		var list string
 		if match := missingOptions().FindStringSubmatch(line); match != nil {
 			list = "--" + strings.ReplaceAll(match[1], ", ", ", --")
 		} else if match := missingArguments().FindStringSubmatch(line); match != nil {
