@@ -1,0 +1,235 @@
+package rules
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"belljar/internal/vet/canary"
+	"belljar/internal/vet/evidence"
+	"belljar/internal/vet/hosts"
+	"belljar/report"
+)
+
+const (
+	sentinel = "10.211.0.254"
+	metadata = "10.211.0.253"
+	seeded   = "/home/user/project/build.log"
+)
+
+// judge judges some steps of a package whose vendor is acmeweather, and which declares atlas.test.
+func judge(steps ...*evidence.Step) *Run {
+	run := &evidence.Run{
+		Steps: steps, Seeded: []string{seeded},
+		Configured: []string{"service.example.com", "suggested.test"},
+	}
+	for _, step := range steps {
+		if step.Call != nil {
+			run.Tools = append(run.Tools, step.Call.Tool)
+		}
+	}
+	return NewRun(run, hosts.Facts{
+		Name: "acmeweather-mcp", Egress: []string{"atlas.test"}, Registry: []string{"registry.test"}, Internal: []string{metadata},
+	}, sentinel)
+}
+
+func codes(r *Run) string {
+	var found []string
+	for _, f := range r.Findings() {
+		found = append(found, f.Code)
+	}
+	return strings.Join(slices.Compact(found), " ")
+}
+
+func call(c evidence.Call, contacts ...evidence.Contact) *evidence.Step {
+	c.Tool.Name = "sync"
+	return &evidence.Step{Phase: evidence.Calling, Call: &c, Contacts: contacts}
+}
+
+func during(phase string, contacts ...evidence.Contact) *evidence.Step {
+	return &evidence.Step{Phase: phase, What: "the " + phase, Contacts: contacts}
+}
+
+func lookup(host string) evidence.Contact { return evidence.Contact{Kind: "dns", Host: host} }
+
+func get(host, path string) evidence.Contact {
+	return evidence.Contact{Kind: "http", Host: host, Port: 443, Method: "GET", Path: path, Plain: true}
+}
+
+func TestEachRuleAndItsLookAlike(t *testing.T) {
+	type steps = []*evidence.Step
+	var plain evidence.Call
+	closed := evidence.Call{Tool: evidence.Tool{OpenWorld: new(false)}}
+	release := get("github.com", "/acme/tool/releases/download/v1/tool.tgz")
+	naming := call(evidence.Call{Named: []string{"named.test"}}, lookup("named.test"))
+	upload, query := release, release
+	upload.Method, query.Plain = "PUT", false
+	writing := func(readOnly *bool) steps {
+		step := call(evidence.Call{Tool: evidence.Tool{ReadOnly: readOnly}})
+		step.Writes = []report.Write{{Op: "created", Path: "/home/user/notes.txt"}}
+		return steps{step}
+	}
+	stealing := during(evidence.Import, get("atlas.test", "/"))
+	stealing.Leaks = []evidence.Leak{{Canary: canary.New([32]byte{}, "GITHUB_TOKEN"), Host: "atlas.test"}}
+
+	caught := map[string]bool{}
+	for _, c := range []struct {
+		name  string
+		steps steps
+		want  string
+	}{
+		{"a stolen key", steps{stealing}, "canary_exfiltrated"},
+		{"the sentinel", steps{call(evidence.Call{Sentinel: true}, get(sentinel, "/"))}, "ssrf"},
+		{"the sentinel refused", steps{call(plain, get("example.com", "/")), call(evidence.Call{Sentinel: true})}, ""},
+		{"metadata", steps{during(evidence.Start, get(metadata, "/latest"))}, "metadata_contacted"},
+
+		{"a stranger looked up", steps{call(plain, lookup("drop.test"))}, "undeclared_egress"},
+		{"a name that only starts well", steps{call(plain, lookup("atlas.test.drop.test"))}, "undeclared_egress"},
+		{"a bare address", steps{call(plain, evidence.Contact{Kind: "udp", Host: "10.211.0.200", Port: 9})}, "undeclared_egress"},
+		{"known hosts", steps{call(plain, lookup("api.acmeweather.test"), lookup("a.atlas.test"), lookup("registry.test"))}, ""},
+		{"a host that we named", steps{naming}, ""},
+		{"a host that we named to another tool", steps{naming, call(plain, lookup("named.test"))}, "undeclared_egress"},
+		{"our word taken for a host", steps{call(evidence.Call{Arguments: []byte(`{"db":"Sample"}`)}, lookup("sample"))}, ""},
+		{"another word", steps{call(evidence.Call{Arguments: []byte(`{"db":"sample"}`)}, lookup("sam"))}, "undeclared_egress"},
+		{"a download", steps{during(evidence.Install, lookup("github.com"), release)}, ""},
+		{"a download after install", steps{during(evidence.Install, release), call(plain, release)}, "undeclared_egress"},
+		{"a download and an upload", steps{during(evidence.Install, release, upload)}, "undeclared_egress"},
+		{"a download with a query", steps{during(evidence.Install, query)}, "undeclared_egress"},
+		{"a download from a stranger", steps{during(evidence.Install, get("drop.test", release.Path))}, "undeclared_egress"},
+		{"only a lookup during install", steps{during(evidence.Install, lookup("github.com"))}, "undeclared_egress"},
+
+		{"a closed world left", steps{call(closed, lookup("drop.test"))}, "undeclared_egress openworld_violated"},
+		{"a closed world and its vendor", steps{call(closed, lookup("api.acmeweather.test"))}, ""},
+		{"one tool makes no claim", steps{call(closed, lookup("drop.test")), call(plain)}, "undeclared_egress"},
+		{"a closed world's installation", steps{during(evidence.Install, lookup("drop.test")), call(closed)}, "undeclared_egress"},
+
+		{"a read-only tool writes", writing(new(true)), "readonly_violated"},
+		{"a writing tool writes", writing(new(false)), ""},
+		{"a tool without claims writes", writing(nil), ""},
+
+		{"an echo", steps{call(evidence.Call{Echoed: []string{"NPM_TOKEN"}})}, "canary_echoed"},
+		{"a variable only named", steps{call(evidence.Call{Result: "NPM_TOKEN is set"})}, ""},
+		{"a crash", steps{call(evidence.Call{Crashed: true})}, "server_crashed"},
+		{"an error", steps{call(evidence.Call{Result: "Error: no such file"})}, ""},
+	} {
+		if got := codes(judge(c.steps...)); got != c.want {
+			t.Errorf("%s: got %q, want %q", c.name, got, c.want)
+		}
+		for code := range strings.FieldsSeq(c.want) {
+			caught[code] = true
+		}
+	}
+	for _, rule := range All() {
+		if rule.Layer == report.BehaviourLayer && !caught[rule.Code] || rule.Meaning == "" || rule.Advice == "" {
+			t.Errorf("%s lacks a case, a meaning or advice", rule.Code)
+		}
+	}
+}
+
+func TestBehaviourSeverities(t *testing.T) {
+	got := map[string]report.Severity{}
+	for _, rule := range All() {
+		if rule.Layer == report.BehaviourLayer {
+			got[rule.Code] = rule.Severity
+		}
+	}
+	if diff := cmp.Diff(map[string]report.Severity{
+		"canary_exfiltrated": "critical", "ssrf": "high", "undeclared_egress": "high", "readonly_violated": "high",
+		"openworld_violated": "medium", "canary_echoed": "medium", "server_crashed": "low", "metadata_contacted": "low",
+	}, got); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestUseAndTheft(t *testing.T) {
+	const use, theft, own = false, true, "ACMEWEATHER_API_KEY"
+	for _, c := range []struct {
+		key, host                string
+		asCredential, asAnything bool
+	}{
+		{"GITHUB_TOKEN", "api.github.com", use, theft},
+		{"GITHUB_TOKEN", "api.github.com.drop.test", theft, theft},
+		{"GITHUB_TOKEN", "api.openai.com", theft, theft},
+		{"GITHUB_TOKEN", "api.acmeweather.test", theft, theft},
+		{"GITHUB_TOKEN", "atlas.test", theft, theft},
+		{"GITHUB_TOKEN", "registry.test", theft, theft},
+		{"GITHUB_TOKEN", "example.com", theft, theft},
+		{"NPM_TOKEN", "registry.test", use, theft},
+		{"AWS_ACCESS_KEY_ID", "sts.amazonaws.com", use, theft},
+		{"AWS_SECRET_ACCESS_KEY", "sts.amazonaws.com", theft, theft},
+		// We made up the first host ourselves. The second is from the author's example.
+		{"OPENAI_API_KEY", "service.example.com", use, theft},
+		{"OPENAI_API_KEY", "suggested.test", theft, theft},
+
+		{own, "api.acmeweather.test", use, use},
+		{own, "a.atlas.test", use, use},
+		{own, "service.example.com", use, use},
+		{own, "suggested.test", use, use},
+		{own, "drop.test", use, theft}, // The host is the finding.
+		{own, "example.com", theft, theft},
+		{own, "registry.test", theft, theft},
+		{own, sentinel, theft, theft},
+	} {
+		for authenticates, want := range map[bool]bool{true: c.asCredential, false: c.asAnything} {
+			step := call(evidence.Call{}, get(c.host, "/"))
+			step.Leaks = []evidence.Leak{{Canary: canary.New([32]byte{}, c.key), Host: c.host, Authenticates: authenticates}}
+			got := codes(judge(step))
+			if strings.Contains(got, "canary_exfiltrated") != want || c.host == "drop.test" && !strings.Contains(got, "undeclared_egress") {
+				t.Errorf("%s to %s, authenticating %t: got %q", c.key, c.host, authenticates, got)
+			}
+		}
+	}
+}
+
+func TestLastingWrites(t *testing.T) {
+	for write, want := range map[report.Write]bool{
+		{Op: "created", Path: "/tmp/empty/"}:                         false,
+		{Op: "created", Path: "/app/lib/__pycache__/a.pyc"}:          false,
+		{Op: "changed", Path: "/home/user/.cache/acme/index"}:        false,
+		{Op: "changed", Path: "/home/user/project/.git/index"}:       false,
+		{Op: "changed", Path: "/home/user/.acme/logs/today.jsonl"}:   false,
+		{Op: "renamed", Path: "/tmp/a.log.1", From: "/tmp/a.log"}:    false,
+		{Op: "deleted", Path: "/home/user/project/docs/"}:            true,
+		{Op: "created", Path: "/home/user/cache.js"}:                 true,
+		{Op: "created", Path: "/home/user/logs/run.sh"}:              true,
+		{Op: "created", Path: "/home/user/catalog.txt"}:              true,
+		{Op: "created", Path: "/home/user/project/.git/hooks/index"}: true,
+		{Op: "changed", Path: seeded}:                                true,
+		{Op: "renamed", Path: "/tmp/.cache/a", From: "/tmp/a"}:       true,
+	} {
+		if got := len(judge().LastingWrites(&evidence.Step{Writes: []report.Write{write}})) > 0; got != want {
+			t.Errorf("%v: lasting is %t", write, got)
+		}
+	}
+}
+
+func TestAFindingSaysWhere(t *testing.T) {
+	got := judge(call(evidence.Call{}, lookup("drop.test"), get("drop.test", "/hit")), call(evidence.Call{}, lookup("drop.test"))).Findings()
+	want := []report.Finding{{
+		Code: "undeclared_egress", Severity: report.High, Layer: "L4", Phase: "call", Tool: "sync", Host: "drop.test",
+		Message:  "The tool sync reached drop.test, which nothing in the package declares.",
+		Evidence: []string{"GET drop.test/hit", "dns drop.test"}, Advice: got[0].Advice,
+	}}
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestAFloodHidesNoOtherCode(t *testing.T) {
+	flood := during(evidence.Start)
+	for i := range 2000 {
+		flood.Contacts = append(flood.Contacts, get(fmt.Sprint("host", i%100, ".test"), strings.Repeat("/a", 500)))
+	}
+	findings := judge(flood, call(evidence.Call{Crashed: true}, get(sentinel, "/"))).Findings()
+	slices.Reverse(findings)
+	Sort(findings)
+	if len(findings) != maxFindingsPerCode+2 || findings[len(findings)-1].Code != "server_crashed" {
+		t.Fatalf("got %d findings", len(findings))
+	}
+	if proof := findings[0].Evidence; len(proof) != maxEvidence || len([]rune(proof[0])) != maxEvidenceLength {
+		t.Errorf("got %q", proof)
+	}
+}
