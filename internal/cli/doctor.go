@@ -66,7 +66,9 @@ func doctor(ctx context.Context) error {
 		}
 	}
 	checkKey()
-	fmt.Println("\nThe host image shows a guest these paths, read-only, and nothing else of this machine:")
+	if len(img.Root.Binds) > 0 {
+		fmt.Println("\nThe host image shows a guest these paths, read-only, and nothing else of this machine:")
+	}
 	for _, bind := range img.Root.Binds {
 		if bind.Hide {
 			fmt.Println("    but not", text.Line(bind.Path))

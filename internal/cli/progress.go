@@ -14,8 +14,8 @@ import (
 )
 
 func screen(f *os.File) show.Screen {
-	width, _, err := term.GetSize(int(f.Fd()))
-	return show.Screen{Width: width, Colour: err == nil && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"}
+	width, _, _ := term.GetSize(int(f.Fd()))
+	return show.Screen{Width: width, Colour: os.Getenv("NO_COLOR") == "" && takesEscapes(f)}
 }
 
 // progress is a line on a terminal that says what is under way. Elsewhere it says nothing.
@@ -29,7 +29,7 @@ func (p *progress) set(doing string) { p.doing.Store(doing) }
 func startProgress() *progress {
 	p := &progress{stop: func() {}}
 	p.set("Getting ready")
-	if !term.IsTerminal(int(os.Stderr.Fd())) || os.Getenv("TERM") == "dumb" {
+	if !takesEscapes(os.Stderr) {
 		return p
 	}
 	quit, done := make(chan struct{}), make(chan struct{})

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -50,6 +51,9 @@ var privatePaths = []struct {
 // Node and Python on PATH, with an /etc of our own. cacheDir keeps what is slow to find out.
 func Host(ctx context.Context, cacheDir string) Image {
 	b := builder{Image{Name: "host"}}
+	if runtime.GOOS != "linux" {
+		return b.Image // No guest could run this host's programs, so none is looked for.
+	}
 	b.Root.Files = etcFiles()
 	for _, path := range systemPaths {
 		if target, err := os.Readlink(path); err == nil {

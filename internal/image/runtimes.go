@@ -101,6 +101,9 @@ func (i Image) PythonVersion() string {
 
 // NodeVersion is like "22.1.0", or "" where Node's headers are not installed.
 func (i Image) NodeVersion() string {
+	if i.Node.Path == "" {
+		return ""
+	}
 	header, _ := os.ReadFile(filepath.Join(i.Node.Prefix(), "include", "node", "node_version.h"))
 	var parts []string
 	for _, m := range regexp.MustCompile(`define NODE_(?:MAJOR|MINOR|PATCH)_VERSION (\d+)`).FindAllSubmatch(header, 3) {

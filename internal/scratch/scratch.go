@@ -14,7 +14,7 @@ const prefix = "belljar-run-"
 // Dir is a private working folder.
 type Dir struct {
 	Path string
-	// Lock keeps Sweep away for as long as any process holds it open.
+	// Lock keeps Sweep away for as long as any process holds it open. It is nil except on Linux.
 	Lock *os.File
 }
 
@@ -44,21 +44,6 @@ func New(parent string) (*Dir, error) {
 	}
 }
 
-func claim(path string) (*Dir, error) {
-	f, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	if err = lock(f); err == nil {
-		_, err = os.Lstat(path)
-	}
-	if err != nil {
-		_ = f.Close()
-		return nil, err
-	}
-	return &Dir{Path: path, Lock: f}, nil
-}
-
 // Remove deletes the folder and all in it.
 func (d *Dir) Remove() error {
 	defer d.Lock.Close()
@@ -69,11 +54,14 @@ func (d *Dir) Remove() error {
 func Sweep(parent string) {
 	entries, _ := os.ReadDir(parent)
 	for _, entry := range entries {
-		if !entry.IsDir() || !strings.HasPrefix(entry.Name(), prefix) {
+		if !entry.IsDir() || !Owns(entry.Name()) {
 			continue
 		}
-		if dir, err := claim(filepath.Join(parent, entry.Name())); err == nil {
+		if dir, err := claimAbandoned(filepath.Join(parent, entry.Name())); err == nil {
 			_ = dir.Remove() // Best effort: the next sweep tries again.
 		}
 	}
 }
+
+// Owns says whether path is named as New names its folders.
+func Owns(path string) bool { return strings.HasPrefix(filepath.Base(path), prefix) }

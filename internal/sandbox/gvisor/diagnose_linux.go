@@ -5,9 +5,6 @@ import (
 	"strings"
 )
 
-// Obstacle is a setting of this machine that keeps sandboxes from starting.
-type Obstacle struct{ Cause, Remedy string }
-
 // Obstacles lists the known ones that apply to this user. Only starting a sandbox shows for sure.
 func Obstacles() []Obstacle {
 	self, _ := os.Executable()

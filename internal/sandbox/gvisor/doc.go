@@ -14,3 +14,6 @@ type Runtime struct {
 	// Scratch is where sandboxes keep their files while they run. Default: the temporary folder.
 	Scratch string
 }
+
+// Obstacle is a setting of this machine that keeps sandboxes from starting.
+type Obstacle struct{ Cause, Remedy string }

@@ -19,6 +19,8 @@ func command(dir *scratch.Dir) *exec.Cmd {
 	}
 }
 
+func roleArgs() []string { return os.Args }
+
 func confine() error {
 	signal.Ignore(syscall.SIGPIPE)
 	syscall.Umask(0o022)

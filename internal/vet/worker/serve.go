@@ -13,11 +13,12 @@ const maxMemory = 3 << 30
 
 // Role returns the worker's main function if this process was started to be one, and else nil.
 func Role() func() error {
+	args := roleArgs()
 	switch {
-	case os.Args[0] != roleName || len(os.Args) < 2:
+	case len(args) < 2 || args[0] != roleName:
 		return nil
-	case len(os.Args) > 2:
-		return func() error { return os.RemoveAll(os.Args[1]) }
+	case len(args) > 2:
+		return func() error { return os.RemoveAll(args[1]) }
 	}
 	return serve
 }
@@ -48,7 +49,7 @@ func serve() error {
 	for decoder := json.NewDecoder(os.Stdin); ; {
 		var r request
 		if decoder.Decode(&r) != nil {
-			return cleanUp(os.Args[1])
+			return cleanUp(roleArgs()[1])
 		}
 		go func() {
 			slots <- struct{}{}
