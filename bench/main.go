@@ -16,14 +16,23 @@ import (
 	"time"
 )
 
-// pair is one thing done by belljar and by its baseline.
-type pair struct {
+// size is an amount of memory, in bytes.
+type size int64
+
+// amount is what a row of the table measures.
+type amount interface{ time.Duration | size }
+
+// comparison is one thing done by belljar and by its baseline.
+type comparison[T amount] struct {
 	name, baseline string
 	// target is the highest ratio that we aim for.
 	target       float64
 	rounds       int
-	ours, theirs func() (time.Duration, error)
+	ours, theirs func() (T, error)
 }
+
+// pair compares times.
+type pair = comparison[time.Duration]
 
 // bench holds what all measurements share.
 type bench struct{ belljar, dir string }
@@ -48,8 +57,15 @@ func measureAll(only *regexp.Regexp) error {
 	}
 	defer os.RemoveAll(dir)
 	b := bench{belljar, dir}
-	fmt.Printf("%-58s %10s %10s %6s %7s  %s\n", "median", "belljar", "baseline", "ratio", "target", "baseline is")
-	for _, p := range slices.Concat(b.runPairs(), b.vetPairs()) {
+	fmt.Printf("%-60s %10s %10s %6s %7s  %s\n", "median", "belljar", "baseline", "ratio", "target", "baseline is")
+	if err := measureEach(only, slices.Concat(b.runPairs(), b.vetPairs(), b.auditPairs())); err != nil {
+		return err
+	}
+	return measureEach(only, b.auditSizes())
+}
+
+func measureEach[T amount](only *regexp.Regexp, rows []comparison[T]) error {
+	for _, p := range rows {
 		if only.MatchString(p.name) {
 			if err := p.measure(); err != nil {
 				return fmt.Errorf("%s: %w", p.name, err)
@@ -60,15 +76,15 @@ func measureAll(only *regexp.Regexp) error {
 }
 
 // measure takes turns, so that a change in the machine's load falls on both sides.
-func (p pair) measure() error {
-	var samples [2][]time.Duration
+func (p comparison[T]) measure() error {
+	var samples [2][]T
 	for range p.rounds {
-		for side, once := range []func() (time.Duration, error){p.ours, p.theirs} {
-			took, err := once()
+		for side, once := range []func() (T, error){p.ours, p.theirs} {
+			sample, err := once()
 			if err != nil {
 				return err
 			}
-			samples[side] = append(samples[side], took)
+			samples[side] = append(samples[side], sample)
 		}
 	}
 	ours, theirs := median(samples[0]), median(samples[1])
@@ -76,17 +92,26 @@ func (p pair) measure() error {
 	if ratio > p.target {
 		mark = "  MISSED"
 	}
-	fmt.Printf("%-58s %10s %10s %6.2f %7.2f  %s%s\n", p.name,
-		ours.Round(time.Millisecond), theirs.Round(time.Millisecond), ratio, p.target, p.baseline, mark)
+	fmt.Printf("%-60s %10s %10s %6.2f %7.2f  %s%s\n", p.name, rounded(ours), rounded(theirs), ratio, p.target, p.baseline, mark)
 	return nil
 }
 
-func median[T cmp.Ordered](samples []T) T { return slices.Sorted(slices.Values(samples))[len(samples)/2] }
+func rounded[T amount](n T) string {
+	if took, ok := any(n).(time.Duration); ok {
+		return took.Round(time.Millisecond).String()
+	}
+	return fmt.Sprintf("%.1fMiB", float64(n)/(1<<20))
+}
 
-// command is run with our environment and more, and with stand-ins for the internal addresses.
+func median[T cmp.Ordered](samples []T) T {
+	return slices.Sorted(slices.Values(samples))[len(samples)/2]
+}
+
+// command is run with our environment and more, with stand-ins for the internal addresses, and
+// with no look-up of known vulnerabilities, which no baseline makes.
 func command(env []string, argv ...string) *exec.Cmd {
 	cmd := exec.CommandContext(context.Background(), argv[0], argv[1:]...)
-	cmd.Env = slices.Concat(os.Environ(), []string{"BELLJAR_SENTINEL=10.211.0.254", "BELLJAR_METADATA=10.211.0.253"}, env)
+	cmd.Env = slices.Concat(os.Environ(), []string{"BELLJAR_SENTINEL=10.211.0.254", "BELLJAR_METADATA=10.211.0.253", "BELLJAR_OSV=off"}, env)
 	return cmd
 }
 
