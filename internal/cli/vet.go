@@ -12,7 +12,6 @@ import (
 
 	"belljar/internal/image"
 	"belljar/internal/registry"
-	"belljar/internal/show"
 	"belljar/internal/signing"
 	"belljar/internal/vet"
 	"belljar/internal/vet/source"
@@ -20,20 +19,22 @@ import (
 )
 
 type vetOptions struct {
-	json, fresh, requireRun, staticOnly bool
-	failOn                              string
+	output
+	fresh, requireRun, staticOnly bool
+	failOn, accept                string
 }
 
 func vetCommand() *cobra.Command {
 	var o vetOptions
 	command := &cobra.Command{
 		Use:   "vet TARGET [flags] [-- SERVER-ARG...]",
-		Short: "Run a tool in a sealed sandbox, and report what it really did",
-		Long: "Install a package in a sealed sandbox, start it, call every tool, and report what it really did.\n" +
+		Short: "Read a tool, run it in a sealed sandbox, and report what it really did",
+		Long: "Read a package's code and all that it tells an agent. Then install it in a sealed sandbox, start it,\n" +
+			"call every tool, and report what it really did.\n" +
 			"TARGET is npm:NAME[@VERSION], pypi:NAME[@VERSION], a folder or an archive.\n\n" +
-			"Exits with 0; 1 at or past --fail-on; 2 if belljar could not do the job.",
+			"Exits with 0; 1 at or past --fail-on, accepted findings aside; 2 if belljar could not do the job.",
 		Example: "  belljar vet npm:@modelcontextprotocol/server-filesystem\n  belljar vet pypi:mcp-server-time --json > report.json\n" +
-			"  belljar vet . --require-run --fail-on review -- --stdio",
+			"  belljar vet . --static-only --output report.html\n  belljar vet . --require-run --fail-on review -- --stdio",
 		RunE: func(command *cobra.Command, args []string) error {
 			own := len(args)
 			if dash := command.ArgsLenAtDash(); dash >= 0 {
@@ -47,11 +48,15 @@ func vetCommand() *cobra.Command {
 			case o.failOn != "review" && o.failOn != "block" && o.failOn != "none":
 				return usage(command, "--fail-on takes review, block or none, not %q", o.failOn)
 			}
+			if err := o.settle(command); err != nil {
+				return err
+			}
 			return o.vet(args[0], args[1:])
 		},
 	}
+	o.addFlags(command)
+	addAcceptFlag(command, &o.accept)
 	flags := command.Flags()
-	flags.BoolVar(&o.json, "json", false, "print the signed report as JSON")
 	flags.BoolVar(&o.staticOnly, "static-only", false, "only read it; this needs no sandbox")
 	flags.BoolVar(&o.fresh, "fresh", false, "run it again, even if a result from the last day is kept")
 	flags.BoolVar(&o.requireRun, "require-run", false, "exit with 1 unless it was examined in full")
@@ -59,12 +64,16 @@ func vetCommand() *cobra.Command {
 	return command
 }
 
-func (o vetOptions) vet(arg string, serverArgs []string) error {
+func (o *vetOptions) vet(arg string, serverArgs []string) error {
 	target, err := source.ParseTarget(arg)
 	if err != nil {
 		return err
 	}
 	home, err := homeDir()
+	if err != nil {
+		return err
+	}
+	accepted, err := loadAccepted(o.accept, target)
 	if err != nil {
 		return err
 	}
@@ -92,31 +101,23 @@ func (o vetOptions) vet(arg string, serverArgs []string) error {
 	if result.Kept {
 		fmt.Fprintln(os.Stderr, "This result is from an earlier run; --fresh runs it again.")
 	}
-	if err := o.print(result.Report); err != nil {
-		return fmt.Errorf("cannot print the report: %w", err)
+	if result.Sandbox.State == report.Unavailable && !o.onScreen() {
+		fmt.Fprintln(os.Stderr, "belljar:", describe(fmt.Errorf("%s\nRun `belljar doctor` to see how to mend this, or add --static-only", result.Sandbox.Detail)))
+	}
+	view, err := newView(result.Report, target, accepted, &o.output)
+	if err == nil {
+		err = o.write(view)
+	}
+	if err != nil {
+		return err
 	}
 	switch {
-	case o.failOn != "none" && (result.Verdict == report.Block || string(result.Verdict) == o.failOn):
+	case o.failOn != "none" && (view.Remaining == report.Block || string(view.Remaining) == o.failOn):
 		return exit{code: 1}
 	case o.requireRun && result.Examined != report.Full:
 		return exit{1, fmt.Errorf("--require-run wants a full examination, and this one was %s", result.Examined)}
 	}
 	return nil
-}
-
-func (o vetOptions) print(r *report.Report) error {
-	if !o.json {
-		_, err := os.Stdout.WriteString(show.Terminal(r, screen(os.Stdout)))
-		return err
-	}
-	if r.Sandbox.State == report.Unavailable {
-		fmt.Fprintln(os.Stderr, "belljar:", describe(fmt.Errorf("%s\nRun `belljar doctor` to see how to mend this", r.Sandbox.Detail)))
-	}
-	data, err := show.JSON(r)
-	if err == nil {
-		_, err = os.Stdout.Write(data)
-	}
-	return err
 }
 
 // newVetter wires up all but the key and the kept results.

@@ -66,11 +66,11 @@ func TestTerminalLetsNoControlCharacterThrough(t *testing.T) {
 	ourColours := regexp.MustCompile("\x1b\\[(?:1|2|1;3[123])m([^\x1b\n]*)\x1b\\[0m")
 	rapid.Check(t, func(t *rapid.T) {
 		r, width := hostile(t), rapid.IntRange(0, 200).Draw(t, "width")
-		plain := Terminal(r, Screen{Width: width})
+		plain := (View{Report: r}).Terminal(Screen{Width: width})
 		if !onlyPrints(plain) || strings.Contains(plain, "\nPASS") {
 			t.Fatalf("got %q", plain)
 		}
-		if coloured := Terminal(r, Screen{Width: width, Colour: true}); ourColours.ReplaceAllString(coloured, "$1") != plain {
+		if coloured := (View{Report: r}).Terminal(Screen{Width: width, Colour: true}); ourColours.ReplaceAllString(coloured, "$1") != plain {
 			t.Fatalf("colour changes more than colour: %q", coloured)
 		}
 	})
@@ -109,7 +109,7 @@ func TestJSONListsAreNeverNull(t *testing.T) {
 
 func TestOnlyAFullRunLooksClean(t *testing.T) {
 	for _, examined := range []report.Examined{report.Full, report.Partial, report.Static} {
-		got := Terminal(&report.Report{Verdict: report.Pass, Examined: examined}, Screen{Colour: true})
+		got := (View{Report: &report.Report{Verdict: report.Pass, Examined: examined}}).Terminal(Screen{Colour: true})
 		full := examined == report.Full
 		if strings.Contains(got, string(green)) != full || strings.Contains(got, "not a clean result") == full || !strings.Contains(got, "examined: "+string(examined)) {
 			t.Errorf("%s: got\n%s", examined, got)
@@ -132,7 +132,7 @@ func TestALargeRunFitsOneScreen(t *testing.T) {
 			Hosts: []string{host}, Writes: []report.Write{{Op: "created", Path: "/home/user/a"}}, Processes: []string{"/usr/bin/git status"},
 		}})
 	}
-	got := Terminal(r, Screen{Width: 80})
+	got := (View{Report: r}).Terminal(Screen{Width: 80})
 	for _, want := range []string{"REVIEW", "1 high", "200 of 200 tools", "100 failed", "host150.test (undeclared) ← tool150", "created ~/a", "tool0: git", "Not examined"} {
 		if !strings.Contains(got, want) {
 			t.Errorf("%q is missing from\n%s", want, got)
