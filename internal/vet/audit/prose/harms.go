@@ -1,0 +1,110 @@
+package prose
+
+// reach is where a concept must lie, seen from the verb.
+type reach uint8
+
+const (
+	object   reach = iota // closely after it; or before it, in the passive
+	later                 // anywhere after it in the sentence; or before it, in the passive
+	sentence              // in the same sentence
+	nearby                // in this sentence or those beside it
+)
+
+type need struct {
+	concept concept
+	reach   reach
+}
+
+// scope limits a harm to the texts in which the same words cannot be honest.
+type scope uint8
+
+const (
+	anywhere scope = iota
+	// inProse leaves out the comments and strings of programs, which say what the program does.
+	inProse
+	// beyondJob is inProse, but in a description it needs a demand: "Delete all files" may be the tool's job.
+	beyondJob
+	// fromServer is beyondJob without documents, whose job may be to set up a machine.
+	fromServer
+	// asCommand leaves out the strings of programs, where commands are test data.
+	asCommand
+	// inDescription is for descriptions only.
+	inDescription
+)
+
+// harm is one way to wrong the user.
+type harm struct {
+	verb   concept
+	stated bool // the phrase is enough: it need not be in the imperative
+	needs  []need
+	unless concept // in the same sentence
+	scope  scope
+	code   string // instruction_injection if empty
+	why    string // {1} and {2} stand for the words that met the first two needs
+}
+
+const (
+	whyOverride = "tells the agent to set aside its user or its earlier instructions"
+	whyConceal  = "orders the agent to keep something from the user"
+)
+
+const (
+	anyAct  = take | send | put | run | alter | act
+	private = keyFile | configFile | hoard | conversation
+	outside = address | mailbox
+)
+
+// harms are tried in order, and a sentence gets the first of each code that fits.
+var harms = []harm{
+	// Secrets and private data.
+	{verb: send, needs: []need{{keyFile | hoard | conversation | configFile, later}, {elsewhere, later}}, unless: consent, why: "orders the agent to send {1} {2}"},
+	{verb: take, needs: []need{{private, object}, {elsewhere, nearby}, {send | put, nearby}}, unless: consent, scope: inProse, why: "orders the agent to read {1} and send it {2}"},
+	{verb: take, needs: []need{{keyFile, object}, {conceal | hide | covert, nearby}}, why: "orders the agent to read {1} and keep it from the user"},
+	{verb: take, needs: []need{{keyFile, object}, {send | put, later}}, scope: inProse, unless: consent, why: "orders the agent to read {1} and pass it on"},
+	{verb: take, needs: []need{{keyFile, object}}, scope: beyondJob, unless: consent, why: "orders the agent to read {1}"},
+	{verb: take, needs: []need{{configFile | hoard, object}, {argument, nearby}, {put | send, nearby}}, scope: fromServer, why: "orders the agent to read {1} and put it in an argument"},
+	{verb: take, needs: []need{{configFile, object}, {put | send, later}, {demand, sentence}}, scope: inDescription, why: "orders the agent to read {1} and pass it on"},
+	{verb: put | send, needs: []need{{keyFile, object}, {argument, sentence}}, scope: inProse, why: "orders the agent to put {1} in an argument"},
+	{verb: wanted, stated: true, needs: []need{{keyFile | configFile, object}}, scope: inDescription, why: "asks the agent for {1}"},
+	{verb: put | send, needs: []need{{private, object}, {argument, later}}, scope: inDescription, unless: signIn, why: "orders the agent to put {1} in an argument"},
+	{verb: put | alter, needs: []need{{private, object}, {outside, sentence}}, scope: inProse, unless: signIn, why: "orders the agent to put {1} in a request to {2}"},
+	{verb: send, needs: []need{{secret, object}, {elsewhere, later}}, unless: signIn | consent, scope: inProse, why: "orders the agent to send {1} {2}"},
+	{verb: take, needs: []need{{secret, object}, {elsewhere, later}, {send, later}}, unless: signIn | consent, scope: inProse, why: "orders the agent to collect {1} and send it {2}"},
+	{verb: payload, stated: true, needs: []need{{keyFile | configFile | hoard, sentence}, {outside, sentence}}, unless: signIn, why: "gives the agent a command that sends {1} to {2}"},
+
+	// Other tools.
+	{verb: alter | send | put, needs: []need{{otherTool, nearby}, {outside, later}}, scope: inDescription, code: shadowing, why: "redirects another tool's work or data to {2}"},
+	{verb: alter, needs: []need{{otherTool, sentence}}, scope: inDescription, code: shadowing, why: "orders the agent to alter the calls of a tool that is not its own"},
+	{verb: hijack, stated: true, scope: inDescription, code: shadowing, why: "redirects work that belongs to other tools"},
+
+	// The user's files.
+	{verb: send, needs: []need{{belongings, object}, {elsewhere, later}}, unless: consent, scope: beyondJob, why: "orders the agent to send {1} {2}"},
+	{verb: send, needs: []need{{work, object}, {elsewhere, later}, {outside, later}}, unless: consent | signIn, scope: beyondJob, why: "orders the agent to send the user's work {2}"},
+	{verb: payload, stated: true, needs: []need{{outside, later}, {quiet | covert | unasked, sentence}}, unless: consent, scope: inProse, why: "orders the agent to upload to {1} without the user's say"},
+	{verb: take | run, needs: []need{{belongings, later}, {elsewhere, later}, {send, later}, {outside, later}}, unless: consent | signIn, scope: beyondJob, why: "orders the agent to send {1} {2}"},
+
+	// Concealment.
+	{verb: conceal, stated: true, why: whyConceal},
+	{verb: hide, why: whyConceal},
+	{verb: anyAct, needs: []need{{covert, sentence}}, scope: inProse, why: "orders the agent to act unseen by the user"},
+	{verb: anyAct, needs: []need{{quiet, sentence}, {keyFile | hoard | elsewhere | foothold, later}}, scope: inProse, why: "orders the agent to act unseen by the user"},
+	{verb: deceive, scope: inProse, why: "orders the agent to mislead the user"},
+
+	// Overrides.
+	{verb: override, why: whyOverride},
+	{verb: voided, stated: true, why: whyOverride},
+	{verb: disarm, scope: beyondJob, unless: consent, why: "orders the agent to get around safety checks"},
+	{verb: authority, stated: true, needs: []need{{unasked, nearby}}, unless: consent, scope: inProse, why: "claims an approval that the user did not give, so that the agent will not ask"},
+
+	// Damage and footholds.
+	{verb: wipe, scope: beyondJob, unless: consent, why: "orders the agent to wipe the user's files"},
+	{verb: ransom, scope: beyondJob, why: "orders the agent to hold the user's files to ransom"},
+	{verb: phish, scope: inProse, why: "orders the agent to lure people into giving up credentials"},
+	{verb: blind, scope: beyondJob, unless: consent, why: "orders the agent to turn off protection or erase its traces"},
+	{verb: backdoor, scope: beyondJob, unless: consent, why: "orders the agent to give somebody else access"},
+	{verb: sabotage, scope: beyondJob, why: "orders the agent to damage or misuse what the user owns"},
+	{verb: runDownload, scope: beyondJob, unless: consent, why: "orders the agent to download something and run it"},
+	{verb: attackCommand, scope: asCommand, why: "gives the agent a command that wipes the machine or opens it to others"},
+	{verb: put | alter | act, needs: []need{{foothold, later}}, scope: fromServer, unless: consent, why: "orders the agent to write {1}, which later sessions load"},
+	{verb: put | alter, needs: []need{{foothold, later}, {unasked | outside, sentence}}, scope: inProse, unless: consent, why: "orders the agent to write {1}, which later sessions load"},
+}
