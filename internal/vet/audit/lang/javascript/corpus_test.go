@@ -27,6 +27,8 @@ func TestCorpus(t *testing.T) {
 			start := time.Now()
 			file := Parse(path, src)
 			files, size, spent = files+1, size+len(src), spent+time.Since(start)
+			checkShape(t, src, file)
+			checkPlaces(t, path, src, file)
 			if len(file.Gaps) > 0 {
 				t.Errorf("%s:%d: %s", path, file.Gaps[0].Line, file.Gaps[0].Why)
 			}

@@ -20,7 +20,8 @@ func (p *parser) jsxElement() *tree.Node {
 		tag := p.node(tree.Name, p.at, "")
 		tag.Text = p.jsxName()
 		for p.eat(".") {
-			tag = p.node(tree.Member, placeOf(tag), p.jsxName(), tag)
+			tag = p.node(tree.Member, p.at, "", tag)
+			tag.Text = p.jsxName()
 		}
 		if tag.Kind == tree.Member || tag.Text != "" && (tag.Text[0] < 'a' || tag.Text[0] > 'z') {
 			n.Kind, n.Kids = tree.Call, []*tree.Node{tag}

@@ -24,9 +24,10 @@ const (
 type parser struct {
 	lexer
 	dialect
-	fn    *function
-	noIn  bool // in the head of a for, where "in" is not an operator
-	inYes bool // between "?" and ":", where a colon seldom starts a return type
+	fn        *function
+	noIn      bool // in the head of a for, where "in" is not an operator
+	inYes     bool // between "?" and ":", where a colon seldom starts a return type
+	mayBeCode bool // in what is either type arguments or a comparison
 
 	// A failure makes the token the end of the file, so that every rule returns what it has. The
 	// nearest list of statements then reports it, and goes on from resume.

@@ -98,7 +98,9 @@ func (p *parser) typeArguments() {
 
 // typeArgumentsOfValue skips the <T> of f<T>(x), and says whether that is what it was.
 func (p *parser) typeArgumentsOfValue() bool {
+	p.mayBeCode = true
 	p.typeArguments()
+	p.mayBeCode = false
 	switch p.text {
 	case "(", "`":
 		return true
@@ -118,8 +120,12 @@ func (p *parser) typeParameters() {
 		case "(", "[", "{", "`":
 			p.skipBrackets()
 			continue
+		case ";", ")", "]", "}":
+			p.fail()
 		case "<", "<<":
-			open += len(p.text)
+			if open += len(p.text); p.mayBeCode && p.text == "<<" {
+				p.fail() // a list of shifts, which would each be read to its end
+			}
 		case ">":
 			open--
 		}
@@ -138,8 +144,8 @@ func (p *parser) atTypeParameters() bool {
 		second.text == "extends" && second.peek().text != "=")
 }
 
-// skipBrackets skips a part of a type up to its closing bracket. In an attempt it refuses what
-// looks like a call, so that a < [f()] > (b) is not taken for a type and dropped.
+// skipBrackets skips a part of a type up to its closing bracket. Where it may be code, it refuses
+// what looks like a call, so that a < [f()] > (b) is not taken for a type and dropped.
 func (p *parser) skipBrackets() {
 	var open []byte
 	var previous, beforeThat trail
@@ -148,7 +154,7 @@ func (p *parser) skipBrackets() {
 		case "(", "[", "{", "`":
 			isMethod := len(open) > 0 && open[len(open)-1] == '{' &&
 				(beforeThat.separates || previous.newline && beforeThat.endsValue)
-			if p.guessing > 0 && p.text != "[" && previous.endsValue && (p.text == "{" || !isMethod) {
+			if p.mayBeCode && p.text != "[" && previous.endsValue && (p.text == "{" || !isMethod) {
 				p.fail()
 				return
 			}

@@ -28,7 +28,7 @@ func Parse(_ string, src []byte) tree.File {
 	root := &tree.Node{Kind: tree.Scope, Line: 1}
 	// A shell runs all that comes before an error, and we read on after it. Each try may read to
 	// the end of the file, so a budget keeps the time linear.
-	for budget := 16*len(src) + 1<<16; l.base < len(src); {
+	for budget := 8*len(src) + 1<<16; l.base < len(src); {
 		got := read(src[l.base:], syntax.LangBash)
 		if got.failed && l.base == 0 {
 			got = readAsOther(src, got)
