@@ -10,26 +10,22 @@ import (
 func batchFile(src string) []*tree.Node {
 	b := &batchReader{src: src, line: 1}
 	var out []*tree.Node
-	var input *tree.Node
 	for b.pos < len(b.src) {
-		command := b.command()
-		piped := strings.HasPrefix(b.src[b.pos:], "|") && !strings.HasPrefix(b.src[b.pos:], "||")
-		if input != nil && command != nil && command.Kind == tree.Command {
-			command.Kids = append(command.Kids, placeOf(input).node(tree.Keyword, "|", input))
-		} else {
-			out = appendNode(out, input)
-		}
-		if input = nil; piped {
-			input = command
-		} else {
-			out = appendNode(out, command)
-		}
-		if strings.HasPrefix(b.src[b.pos:], "||") {
+		conditions, command := b.command()
+		for b.at("|") && !strings.HasPrefix(b.src[b.pos:], "||") {
 			b.take()
+			more, next := b.command()
+			if conditions = append(conditions, more...); command != nil && next != nil && next.Kind == tree.Command {
+				next.Kids = append(next.Kids, placeOf(command).node(tree.Keyword, "|", command))
+			} else {
+				conditions = appendNode(conditions, command)
+			}
+			command = next
 		}
-		b.take()
+		out = appendNode(out, guarded(conditions, command))
+		b.skip(batchEnds)
 	}
-	return appendNode(out, input)
+	return out
 }
 
 type batchReader struct {
@@ -65,12 +61,11 @@ const (
 func (b *batchReader) ended() bool { return b.pos == len(b.src) || b.at(batchEnds) }
 
 // command reads one, with the conditions before it, and returns nil for a comment or a label.
-func (b *batchReader) command() *tree.Node {
-	var conditions []*tree.Node
+func (b *batchReader) command() (conditions []*tree.Node, command *tree.Node) {
 	for {
 		b.skip(batchSpaces + "@(),;")
 		if b.ended() {
-			return guarded(conditions, nil)
+			return conditions, nil
 		}
 		label := b.at(":")
 		first := b.word(batchSpaces)
@@ -79,7 +74,7 @@ func (b *batchReader) command() *tree.Node {
 			for b.pos < len(b.src) && !b.at("\n") {
 				b.pos++
 			}
-			return guarded(conditions, nil)
+			return conditions, nil
 		case name == "else" || name == "call":
 		case name == "if":
 			conditions = append(conditions, b.condition()...)
@@ -89,9 +84,9 @@ func (b *batchReader) command() *tree.Node {
 				conditions = append(conditions, first)
 			}
 		case name == "set":
-			return guarded(conditions, b.set())
+			return conditions, b.set()
 		default:
-			return guarded(conditions, b.arguments(first))
+			return conditions, b.arguments(first)
 		}
 	}
 }

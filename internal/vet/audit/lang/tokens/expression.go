@@ -137,19 +137,28 @@ func isPrefixWord(name string) bool {
 	return false
 }
 
-func (p *parser) operand() *tree.Node {
-	for {
-		t := p.peek()
-		if t.kind == word && isPrefixWord(t.text) && t.text != "return" && t.text != "else" && (p.language != powershell || t.text != "echo") ||
-			t.kind == operator && strings.Contains("& * ! - ~ @ $ \\ &&", t.text) && (p.language != powershell || t.text != "&") {
-			p.skip()
-			continue
-		}
-		if n := p.atom(); n != nil {
-			return p.trailers(n)
-		}
-		return nil
+func (p *parser) startsPrefix() bool {
+	switch t := p.peek(); {
+	case p.language == powershell && (t.is("&") || t.is("echo")), t.is("return"), t.is("else"):
+		return false
+	case t.kind == operator:
+		return len(t.text) == 1 && strings.Contains(`&*!-~@$\`, t.text)
+	case p.language == rust:
+		// The others are ordinary names there, and cfg(not(test)) must not read as cfg(test).
+		return t.is("mut") || t.is("move") || t.is("async") || t.is("unsafe")
+	default:
+		return t.kind == word && isPrefixWord(t.text)
 	}
+}
+
+func (p *parser) operand() *tree.Node {
+	for p.startsPrefix() {
+		p.skip()
+	}
+	if n := p.atom(); n != nil {
+		return p.trailers(n)
+	}
+	return nil
 }
 
 func (p *parser) atom() *tree.Node {

@@ -88,7 +88,7 @@ func (p *parser) statement(out []*tree.Node) []*tree.Node {
 	case p.language == rust && p.skipTypeDefinition():
 		return out
 	case p.function == "" && p.startsTypedFunction():
-		return append(out, declared(p.functionAt(p.skip(), "")))
+		return p.declare(out, p.functionAt(p.skip(), ""))
 	}
 	n := p.expression()
 	if p.at == start {
@@ -97,7 +97,7 @@ func (p *parser) statement(out []*tree.Node) []*tree.Node {
 	switch {
 	case n == nil:
 	case n.Kind == tree.Func:
-		out = append(out, declared(n))
+		out = p.declare(out, n)
 	case n.Kind != tree.Name && n.Kind != tree.Number || p.done():
 		// Other names are types and modifiers. The last may be a block's value.
 		out = append(out, n)
@@ -105,11 +105,15 @@ func (p *parser) statement(out []*tree.Node) []*tree.Node {
 	return out
 }
 
-func declared(function *tree.Node) *tree.Node {
-	if function.Text == "" {
-		return function
+// declare appends a function that has just been read.
+func (p *parser) declare(out []*tree.Node, function *tree.Node) []*tree.Node {
+	switch {
+	case function.Text == "":
+		return append(out, function)
+	case len(function.Kids) == 1 && p.is(";") && !p.next(-1).is("}"):
+		return out // A prototype stands for a library's function, and must not hide it.
 	}
-	return placeOf(function).node(tree.Declare, function.Text, function)
+	return append(out, placeOf(function).node(tree.Declare, function.Text, function))
 }
 
 // startsTypedFunction tells `int system(char *c)` from a call of system.
