@@ -95,7 +95,7 @@ func size(bytes int64) string {
 
 // indent lays JSON out, unless it is so deep that this would multiply its size.
 func indent(raw json.RawMessage) string {
-	value := jsontext.Value(raw).Clone()
+	value := raw.Clone()
 	if value.Compact() != nil {
 		return string(raw)
 	}
