@@ -93,6 +93,9 @@ type Gateway struct {
 	conns    atomic.Uint64
 	buffered atomic.Int64
 
+	// recording lets Close cut off the stack's own goroutines, which nothing waits for.
+	recording sync.RWMutex
+
 	// mu orders the start of handlers against Close.
 	mu       sync.Mutex
 	handlers sync.WaitGroup
@@ -121,6 +124,9 @@ func (g *Gateway) Close() {
 	g.mu.Unlock()
 	g.handlers.Wait()
 	g.stack.Destroy()
+	g.recording.Lock()
+	defer g.recording.Unlock()
+	g.Record = nil
 }
 
 // spawn runs a handler, unless the gateway is full or closed.
@@ -147,6 +153,8 @@ func (g *Gateway) record(r Record) {
 	if r.At.IsZero() {
 		r.At = time.Now()
 	}
+	g.recording.RLock()
+	defer g.recording.RUnlock()
 	if g.Record != nil {
 		g.Record(r)
 	}

@@ -63,7 +63,7 @@ func (g *Gateway) tapPing(packet []byte) {
 	echo := byte(header.ICMPv4Echo)
 	if v4 := header.IPv4(packet); v4.IsValid(len(packet)) && v4.TransportProtocol() == header.ICMPv4ProtocolNumber {
 		to, payload = v4.DestinationAddress(), v4.Payload()
-	} else if v6 := header.IPv6(packet); v6.IsValid(len(packet)) && v6.TransportProtocol() == header.ICMPv6ProtocolNumber {
+	} else if v6 := header.IPv6(packet); v6.IsValid(len(packet)) && v6.NextHeader() == uint8(header.ICMPv6ProtocolNumber) {
 		to, payload, echo = v6.DestinationAddress(), v6.Payload(), byte(header.ICMPv6EchoRequest)
 	}
 	if len(payload) > 0 && payload[0] == echo && !isOurs(toAddr(to)) {

@@ -1,6 +1,7 @@
 package registry
 
 import (
+	"cmp"
 	"context"
 	"encoding/hex"
 	"fmt"
@@ -116,17 +117,15 @@ func recheck(path string, want digest) (Archive, error) {
 
 // store does not sync the file: one that a crash tore fails its next check.
 func store(dir string, r Release, want digest, body io.Reader) (Archive, error) {
-	f, err := os.CreateTemp(dir, ".partial-")
+	f, name, err := createPartial(dir)
 	if err != nil {
 		return Archive{}, cacheError(r, err)
 	}
-	defer os.Remove(f.Name())
 	check := newChecker(want)
 	_, err = io.Copy(io.MultiWriter(f, check), body)
-	if closeErr := f.Close(); err == nil {
-		err = closeErr
-	}
-	if err != nil {
+	partial, nameErr := name()
+	defer os.Remove(partial)
+	if err = cmp.Or(err, nameErr, f.Close()); err != nil {
 		return Archive{}, cacheError(r, err)
 	}
 	sum, err := check.finish()
@@ -134,13 +133,18 @@ func store(dir string, r Release, want digest, body io.Reader) (Archive, error) 
 		return Archive{}, fmt.Errorf("%s: %w", r, err)
 	}
 	path := filepath.Join(dir, archiveName(r, want, sum))
-	if err := os.Rename(f.Name(), path); err != nil {
+	if err := os.Rename(partial, path); err != nil {
 		// Windows does not replace a file that another process has stored and opened.
 		if archive, _ := recheck(path, want); archive.SHA256 != sum {
 			return Archive{}, cacheError(r, err)
 		}
 	}
 	return Archive{path, sum}, nil
+}
+
+func createNamedPartial(dir string) (*os.File, func() (string, error), error) {
+	f, err := os.CreateTemp(dir, ".partial-")
+	return f, func() (string, error) { return f.Name(), nil }, err
 }
 
 func cacheError(r Release, err error) error {
