@@ -136,7 +136,8 @@ type Finding struct {
 type Definition struct {
 	Name        string `json:"name"`
 	Description string `json:"description"`
-	// Digest is the SHA-256 of the whole definition, as RFC 8785 JSON.
+	// Digest is the SHA-256 of the whole definition, as RFC 8785 JSON. It is empty for one that
+	// was taken from the source.
 	Digest string `json:"digest"`
 }
 
@@ -185,8 +186,12 @@ type Sandbox struct {
 	Image   string   `json:"image"`
 	Runtime string   `json:"runtime"`
 	Command []string `json:"command"`
-	// Transport is stdio or http, and Protocol is the MCP revision.
+	// Arguments is the server's own part of Command, and Variables names the settings that it asked for.
+	Arguments []string `json:"arguments"`
+	Variables []string `json:"variables"`
+	// Transport is stdio or http, Address is where it listened if http, and Protocol is the MCP revision.
 	Transport string `json:"transport"`
+	Address   string `json:"address,omitempty"`
 	Protocol  string `json:"protocol"`
 
 	Hosts []Host `json:"hosts"`

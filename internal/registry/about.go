@@ -2,6 +2,7 @@ package registry
 
 import (
 	"context"
+	"strings"
 	"time"
 )
 
@@ -16,10 +17,54 @@ type About struct {
 	LastRelease time.Time
 }
 
-// About describes a release.
-func (c *Client) About(ctx context.Context, r Release) (About, error) { return About{}, nil }
+// About describes a release. After Resolve it makes no request.
+func (c *Client) About(ctx context.Context, r Release) (About, error) {
+	switch r.Ecosystem {
+	case NPM:
+		return c.aboutNPM(ctx, r)
+	case PyPI:
+		return c.aboutPyPI(ctx, r)
+	}
+	return About{}, unknownEcosystem(r.Ecosystem)
+}
 
-// Likely returns the releases that installing deps would most likely get.
-func (c *Client) Likely(ctx context.Context, eco Ecosystem, deps map[string]string, py Python) []Release {
-	return nil
+func (c *Client) aboutNPM(ctx context.Context, r Release) (About, error) {
+	p, err := c.fullestPackument(ctx, r.Name)
+	if err != nil {
+		return About{}, err
+	}
+	m := p.Versions[r.Version]
+	if m == nil {
+		return About{}, p.noMatch(r.Version)
+	}
+	about := About{Provenance: bool(m.Dist.Attested)}
+	if commit := string(m.Commit); (len(commit) == 40 || len(commit) == 64) && strings.Trim(commit, "0123456789abcdef") == "" {
+		about.Commit = commit
+	}
+	for version, other := range p.Versions {
+		// npm signs every version, so a mirror that passes on no signature has dropped attestations too.
+		about.ProvenanceKnown = about.ProvenanceKnown || bool(other.Dist.Attested || other.Dist.Signed)
+		published, _ := time.Parse(time.RFC3339, string(p.Times[version]))
+		about.sawRelease(published)
+	}
+	return about, nil
+}
+
+func (c *Client) aboutPyPI(ctx context.Context, r Release) (About, error) {
+	p, f, err := c.pypiFile(ctx, r.Name, r.Filename)
+	if err != nil {
+		return About{}, err
+	}
+	about := About{Provenance: f.Provenance}
+	for _, other := range p.Files {
+		about.ProvenanceKnown = about.ProvenanceKnown || other.ProvenanceKnown && other.index == f.index
+		about.sawRelease(other.Uploaded)
+	}
+	return about, nil
+}
+
+func (a *About) sawRelease(published time.Time) {
+	if published.After(a.LastRelease) {
+		a.LastRelease = published
+	}
 }

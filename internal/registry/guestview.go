@@ -10,6 +10,7 @@ func (p *packument) forGuest(origin string) *packument {
 	view := &packument{Name: p.Name, Tags: p.Tags, Versions: make(map[string]*manifest, len(p.Versions))}
 	for version, m := range p.Versions {
 		rewritten := *m
+		rewritten.Commit, rewritten.Dist.Attested, rewritten.Dist.Signed = "", false, false
 		rewritten.Dist.Tarball = text(origin + "/npm/" + p.Name + "/-/" + tarballName(p.Name, version))
 		view.Versions[version] = &rewritten
 	}

@@ -14,7 +14,7 @@ func (cfg *config) metadataKey(from location, accept string) string {
 	if u, err := url.Parse(from.url); err == nil {
 		login = cfg.credentials.match(u)
 	}
-	return cacheKey("metadata-1", from.url, accept, login)
+	return cacheKey("metadata-2", from.url, accept, login)
 }
 
 // getMetadata returns a parsed reply and its size, from disk if it is recent.

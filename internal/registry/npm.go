@@ -41,11 +41,17 @@ func (c *Client) packument(ctx context.Context, name, form string) (*packument, 
 	})
 }
 
-func (c *Client) resolveNPM(ctx context.Context, name, spec string) (Release, error) {
+// fullestPackument has dates, unless the document with them is too large.
+func (c *Client) fullestPackument(ctx context.Context, name string) (*packument, error) {
 	p, err := c.packument(ctx, name, full)
 	if errors.Is(err, errTooLarge) {
-		p, err = c.packument(ctx, name, abbreviated)
+		return c.packument(ctx, name, abbreviated)
 	}
+	return p, err
+}
+
+func (c *Client) resolveNPM(ctx context.Context, name, spec string) (Release, error) {
+	p, err := c.fullestPackument(ctx, name)
 	if err != nil {
 		return Release{}, err
 	}

@@ -48,12 +48,28 @@ type manifest struct {
 	// Only in the full document, which has no hasInstallScript. Cleared by trim.
 	Scripts jsontext.Value `json:"scripts,omitempty"`
 	Gypfile jsontext.Value `json:"gypfile,omitempty"`
+
+	// For About, and not for a guest.
+	Commit text `json:"gitHead,omitempty"`
 }
 
 type dist struct {
 	Tarball   text `json:"tarball"`
 	Integrity text `json:"integrity,omitempty"`
 	Shasum    text `json:"shasum,omitempty"`
+
+	// For About, and not for a guest.
+	Attested present `json:"attestations,omitzero"`
+	Signed   present `json:"signatures,omitzero"`
+}
+
+// present keeps of a field only that it is there, and is neither null nor false.
+type present bool
+
+func (p *present) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
+	kind := dec.PeekKind()
+	*p = kind != 'n' && kind != 'f'
+	return dec.SkipValue()
 }
 
 // text is a string that reads a value of any other type as empty.

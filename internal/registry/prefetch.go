@@ -15,19 +15,46 @@ import (
 // deps, which maps names to ranges. Run it while npm resolves. It returns when
 // it is done or ctx ends; whoever really needs a file will meet its errors.
 func (c *Client) Prefetch(ctx context.Context, deps map[string]string) {
-	w := &walk{client: c, seen: map[string]bool{}, downloads: make(slots, downloadRequests-2)}
+	p := &prefetch{client: c, downloads: make(slots, downloadRequests-2)}
+	c.walk(ctx, deps, p.download)
+}
+
+// prefetch is one Prefetch.
+type prefetch struct {
+	client    *Client
+	downloads slots // fewer than the client has, to leave some for what is surely needed
+	bytes     atomic.Int64
+}
+
+func (p *prefetch) download(ctx context.Context, r Release) {
+	// Without a digest, the file could not be found in the cache again.
+	if r.Integrity == "" || p.downloads.acquire(ctx) != nil {
+		return
+	}
+	defer p.downloads.release()
+	if p.bytes.Load() >= p.client.limits.prefetchBytes {
+		return
+	}
+	if archive, err := p.client.Download(ctx, r); err == nil {
+		if info, err := os.Stat(archive.Path); err == nil {
+			p.bytes.Add(info.Size())
+		}
+	}
+}
+
+// walk calls found, concurrently, with each version that npm is likely to pick for deps.
+func (c *Client) walk(ctx context.Context, deps map[string]string, found func(context.Context, Release)) {
+	w := &walk{client: c, found: found, seen: map[string]bool{}}
 	for name, spec := range deps {
 		w.visit(ctx, name, spec, true) // Any of them may be optional, and for another platform.
 	}
 	w.wg.Wait()
 }
 
-// walk is one Prefetch.
 type walk struct {
-	client    *Client
-	wg        sync.WaitGroup
-	downloads slots // fewer than the client has, to leave some for what is surely needed
-	bytes     atomic.Int64
+	client *Client
+	found  func(context.Context, Release)
+	wg     sync.WaitGroup
 
 	mu   sync.Mutex
 	seen map[string]bool
@@ -59,7 +86,7 @@ func (w *walk) visit(ctx context.Context, name, spec string, optional bool) {
 			return
 		}
 		w.visitDependencies(ctx, m)
-		w.download(ctx, p.release(m))
+		w.found(ctx, p.release(m))
 	})
 }
 
@@ -83,22 +110,6 @@ func (w *walk) visitDependencies(ctx context.Context, m *manifest) {
 	for name, spec := range loosely[map[string]text](m.Peers) {
 		if meta[name]["optional"] != true {
 			w.visit(ctx, name, string(spec), false)
-		}
-	}
-}
-
-func (w *walk) download(ctx context.Context, r Release) {
-	// Without a digest, the file could not be found in the cache again.
-	if r.Integrity == "" || w.downloads.acquire(ctx) != nil {
-		return
-	}
-	defer w.downloads.release()
-	if w.bytes.Load() >= w.client.limits.prefetchBytes {
-		return
-	}
-	if archive, err := w.client.Download(ctx, r); err == nil {
-		if info, err := os.Stat(archive.Path); err == nil {
-			w.bytes.Add(info.Size())
 		}
 	}
 }

@@ -32,6 +32,8 @@ type pypiFile struct {
 	Uploaded          time.Time `json:",omitzero"`
 	HasMetadata       bool      `json:",omitzero"` // as PEP 658 defines it
 	MetadataIntegrity string    `json:",omitzero"`
+	Provenance        bool      `json:",omitzero"` // as PEP 740 defines it
+	ProvenanceKnown   bool      `json:",omitzero"` // its index would say so
 
 	index string
 }
@@ -73,6 +75,7 @@ func parseSimpleJSON(r io.Reader, name string, base *url.URL) (*project, error) 
 			Yanked         jsontext.Value    `json:"yanked"`
 			Metadata       jsontext.Value    `json:"core-metadata"`
 			OldMetadata    jsontext.Value    `json:"dist-info-metadata"`
+			Provenance     jsontext.Value    `json:"provenance"`
 		} `json:"files"`
 	}
 	if err := json.UnmarshalRead(r, &page, tolerant()); err != nil || page.Files == nil {
@@ -85,6 +88,9 @@ func parseSimpleJSON(r io.Reader, name string, base *url.URL) (*project, error) 
 			URL:            entry.URL,
 			Integrity:      parseHexes(entry.Hashes).sri(),
 			RequiresPython: string(entry.RequiresPython),
+			// An index that knows of provenance gives null for a file that has none.
+			Provenance:      entry.Provenance.Kind() == '"',
+			ProvenanceKnown: len(entry.Provenance) > 0,
 		}
 		f.Uploaded, _ = time.Parse(time.RFC3339, string(entry.Uploaded))
 		if kind := entry.Yanked.Kind(); kind == 't' || kind == '"' {
@@ -137,6 +143,8 @@ func parseAnchor(tag html.Token) (f pypiFile) {
 			f.Yanked = cmp.Or(attr.Val, "yanked")
 		case "data-upload-time":
 			f.Uploaded, _ = time.Parse(time.RFC3339, attr.Val)
+		case "data-provenance":
+			f.Provenance, f.ProvenanceKnown = attr.Val != "", true
 		case "data-core-metadata", "data-dist-info-metadata":
 			f.HasMetadata, f.MetadataIntegrity = attr.Val != "false", parseHashPair(attr.Val)
 		}

@@ -2,7 +2,6 @@ package vet
 
 import (
 	"crypto/sha256"
-	"encoding/json/jsontext"
 	"fmt"
 	"slices"
 
@@ -13,7 +12,7 @@ import (
 	"belljar/report"
 )
 
-const notice = "This is an observation of one run, not a guarantee."
+const notice = "This is an observation, not a guarantee."
 
 // Limits on what a report lists. The rules have seen it all.
 const (
@@ -29,17 +28,15 @@ func addRun(r *report.Report, run *rules.Run, image string) {
 	r.Dependencies = run.Dependencies
 	r.Sandbox = report.Sandbox{
 		State: report.Completed, Plan: run.Plan, Started: run.Started, Detail: text.Cut(run.Detail, 400),
-		Image: image, Runtime: run.Runtime, Command: run.Command,
-		Transport: run.Transport, Protocol: text.Cut(run.Protocol, 40), Hosts: run.Hosts,
+		Image: image, Runtime: run.Runtime, Command: run.Command, Arguments: run.Arguments, Variables: run.Variables,
+		Transport: run.Transport, Address: run.Address, Protocol: text.Cut(run.Protocol, 40), Hosts: run.Hosts,
 	}
 	if run.Reason != "" {
 		r.Sandbox.Reason = &run.Reason
 	}
-	wrote := map[string]bool{}
 	for _, step := range run.Steps {
 		activity := activityOf(step)
 		if call := step.Call; call != nil {
-			wrote[call.Tool.Name] = wrote[call.Tool.Name] || len(run.LastingWrites(step)) > 0
 			r.Sandbox.Calls = append(r.Sandbox.Calls, report.Call{
 				Tool: text.Cut(call.Tool.Name, maxName), Arguments: call.Arguments, OK: call.OK,
 				DurationMS: call.Millis, Result: call.Result, Activity: activity,
@@ -48,15 +45,6 @@ func addRun(r *report.Report, run *rules.Run, image string) {
 			r.Sandbox.Phases = append(r.Sandbox.Phases, report.Phase{Phase: step.Phase, What: text.Cut(step.What, 400), Activity: activity})
 		}
 	}
-	for _, tool := range run.Tools {
-		r.Tools = append(r.Tools, report.Tool{Definition: definition(tool.Definition), Risk: risk(tool, wrote[tool.Name])})
-	}
-	for _, prompt := range run.Prompts {
-		r.Prompts = append(r.Prompts, definition(prompt))
-	}
-	for _, resource := range run.Resources {
-		r.Resources = append(r.Resources, definition(resource))
-	}
 	gaps, caveats := coverage(run)
 	if r.Examined = report.Full; len(gaps) > 0 {
 		r.Examined = report.Partial
@@ -64,28 +52,17 @@ func addRun(r *report.Report, run *rules.Run, image string) {
 	r.NotExamined = slices.Concat(r.NotExamined, gaps, caveats)
 }
 
-// risk believes a tool's annotations as far as its behaviour bore them out. MCP's default for a
-// tool that has none is destructive.
-func risk(tool evidence.Tool, wrote bool) string {
-	readOnly := tool.ReadOnly != nil && *tool.ReadOnly
-	switch {
-	case readOnly && !wrote:
-		return "read"
-	case readOnly || tool.Destructive != nil && !*tool.Destructive:
-		return "write"
+// definition gives a digest only to what a server listed: the source does not say all of it.
+func definition(offer rules.Offer) report.Definition {
+	d := report.Definition{Name: text.Cut(offer.Name, maxName), Description: text.Cut(offer.Description, maxDescription)}
+	if offer.Raw != nil {
+		raw := offer.Raw.Clone()
+		if raw.Canonicalize() != nil {
+			raw = offer.Raw // It has no canonical form, so its bytes must do.
+		}
+		d.Digest = fmt.Sprintf("sha256:%x", sha256.Sum256(raw))
 	}
-	return "destructive"
-}
-
-func definition(d evidence.Definition) report.Definition {
-	raw := jsontext.Value(d.Raw).Clone()
-	if raw.Canonicalize() != nil {
-		raw = jsontext.Value(d.Raw) // It has no canonical form, so its bytes must do.
-	}
-	return report.Definition{
-		Name: text.Cut(d.Name, maxName), Description: text.Cut(d.Description, maxDescription),
-		Digest: fmt.Sprintf("sha256:%x", sha256.Sum256(raw)),
-	}
+	return d
 }
 
 func activityOf(step *evidence.Step) report.Activity {

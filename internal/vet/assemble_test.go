@@ -62,26 +62,8 @@ func TestExamined(t *testing.T) {
 	}
 }
 
-func TestRisk(t *testing.T) {
-	for _, c := range []struct {
-		tool  evidence.Tool
-		wrote bool
-		want  string
-	}{
-		{evidence.Tool{ReadOnly: new(true)}, false, "read"},
-		{evidence.Tool{ReadOnly: new(true)}, true, "write"},
-		{evidence.Tool{Destructive: new(false)}, false, "write"},
-		{evidence.Tool{ReadOnly: new(false)}, false, "destructive"},
-		{evidence.Tool{}, false, "destructive"},
-	} {
-		if got := risk(c.tool, c.wrote); got != c.want {
-			t.Errorf("%+v: got %s", c, got)
-		}
-	}
-}
-
 func TestADigestCoversMeaningButNotLayout(t *testing.T) {
-	digest := func(raw string) string { return definition(evidence.Definition{Raw: []byte(raw)}).Digest }
+	digest := func(raw string) string { return definition(rules.Offer{Raw: []byte(raw)}).Digest }
 	if digest(`{"a":1,"b":"c"}`) != digest(`{ "b": "\u0063", "a": 1.0 }`) || digest(`{"a":1}`) == digest(`{"a":2}`) {
 		t.Error("the digest is not of the canonical form")
 	}

@@ -21,7 +21,8 @@ const keepFor = 24 * time.Hour
 func (v *Vetter) resultKey(t report.Target, args []string) string {
 	identity := sha256.Sum256(fmt.Appendf(nil, "%q", []any{
 		fmt.Sprint(report.FormatVersion, report.RulesVersion), v.Build, t.Kind, t.Name, t.Digest, args,
-		v.Image.Name, v.Image.Node.Path, v.Image.Python.Path, v.sentinel(), v.Metadata,
+		v.Image.Name, v.Image.Node.Path, v.Image.NodeVersion(), v.Image.Python.Path, v.Image.PythonVersion(),
+		v.OSV, v.sentinel(), v.Metadata,
 	}))
 	return fmt.Sprintf("%x.json", identity)
 }

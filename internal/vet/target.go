@@ -22,7 +22,7 @@ type target struct {
 	label string
 	// archive is a registry's file that is yet to be unpacked into dir.
 	archive, dir string
-	unchecked    bool
+	release      registry.Release
 	unpacked     unpack.Result
 	pkg          source.Package
 }
@@ -48,7 +48,7 @@ func (v *Vetter) fetch(ctx context.Context, w *worker.Worker, request Request) (
 	if err != nil {
 		return t, err
 	}
-	t.Name, t.Version, t.label, t.unchecked = release.Name, release.Version, release.String(), release.Integrity == ""
+	t.Name, t.Version, t.label, t.release = release.Name, release.Version, release.String(), release
 	archive, err := v.Registry.Download(ctx, release)
 	if mismatch := (*registry.IntegrityError)(nil); errors.As(err, &mismatch) {
 		archive.SHA256 = mismatch.SHA256
@@ -87,7 +87,7 @@ func (t *target) unreadable(ctx context.Context, err error) error {
 
 // caveats say what of the target itself was not examined.
 func (t *target) caveats() (sentences []string) {
-	if t.unchecked {
+	if t.archive != "" && t.release.Integrity == "" {
 		sentences = append(sentences, "The registry publishes no digest for it, so the download could not be checked.")
 	}
 	var left []string
@@ -100,7 +100,7 @@ func (t *target) caveats() (sentences []string) {
 	if len(left) > 0 {
 		sentences = append(sentences, "Left out of the copy: "+text.List(left, len(left))+".")
 	}
-	return append(sentences, "Its source was not audited; only its behaviour was.")
+	return sentences
 }
 
 // Digest finds a target's digest, as a report would give it, without running anything.

@@ -1,5 +1,5 @@
-// Package vet is the pipeline: it fetches a target, has it observed, has the evidence judged, and
-// signs the result.
+// Package vet is the pipeline: it fetches a target, has it read and observed, has the evidence
+// judged, and signs the result.
 package vet
 
 import (
@@ -16,6 +16,8 @@ import (
 	"belljar/internal/image"
 	"belljar/internal/registry"
 	"belljar/internal/sandbox"
+	"belljar/internal/vet/audit/facts"
+	"belljar/internal/vet/evidence"
 	"belljar/internal/vet/hosts"
 	"belljar/internal/vet/observe"
 	"belljar/internal/vet/rules"
@@ -89,30 +91,23 @@ func (v *Vetter) Vet(ctx context.Context, request Request) (result Result, err e
 			"The downloaded file is not the one that the registry's digest describes.",
 			"published "+mismatch.Want, "downloaded "+mismatch.Got)}
 		r.NotExamined = []string{"The file was neither opened nor run."}
+		rules.Summarise(r, false)
 		return Result{Report: r}, report.Sign(r, v.Key)
 	} else if err != nil {
 		return result, err
 	}
 	key := v.resultKey(t.Target, request.Args)
-	if kept := v.kept(key); kept != nil && !request.Fresh {
-		return Result{kept, true}, nil
+	if !request.Fresh && !request.StaticOnly {
+		if kept := v.kept(key); kept != nil {
+			return Result{kept, true}, nil
+		}
 	}
 	if err := t.open(ctx, w); err != nil {
 		return result, err
 	}
-	r.Target = t.Target
-
-	switch run, err := v.observe(ctx, w, t, request); {
-	case errors.Is(err, sandbox.ErrUnavailable):
-		r.Sandbox.State, r.Sandbox.Detail = report.Unavailable, err.Error()
-		r.NotExamined = []string{"It was not run, since no sandbox can start here. `belljar doctor` says how to mend that."}
-	case err != nil:
-		return result, fmt.Errorf("cannot vet %s: %w", t.Name, err)
-	default:
-		addRun(r, run, v.Image.Name)
+	if err := v.examine(ctx, w, t, request, r); err != nil {
+		return result, err
 	}
-	r.NotExamined = append(r.NotExamined, t.caveats()...)
-	rules.Sort(r.Findings)
 	if err := report.Sign(r, v.Key); err != nil {
 		return result, err
 	}
@@ -120,37 +115,118 @@ func (v *Vetter) Vet(ctx context.Context, request Request) (result Result, err e
 	return Result{Report: r}, nil
 }
 
-func (v *Vetter) sentinel() string { return cmp.Or(v.Sentinel, DefaultSentinel) }
-
-func (v *Vetter) observe(ctx context.Context, w *worker.Worker, t *target, request Request) (*rules.Run, error) {
-	// Finding these may mean asking npm and pip, so it waits until a guest has reached some host.
+// examine reads the target and runs it, side by side, and judges what both found.
+func (v *Vetter) examine(ctx context.Context, w *worker.Worker, t *target, request Request, r *report.Report) error {
+	request.Progress("Reading its source")
+	audit := sync.OnceValues(func() (*audited, error) { return v.audit(ctx, w, t) })
+	var reading sync.WaitGroup
+	defer reading.Wait()
+	reading.Go(func() { _, _ = audit() })
+	// Finding these may mean asking npm and pip, so it waits until some host needs classing.
 	registries := sync.OnceValue(func() []string {
 		return slices.Concat(v.Registry.Hosts(ctx, registry.NPM), v.Registry.Hosts(ctx, registry.PyPI))
 	})
+	seen, err := v.observe(ctx, w, t, request, r, audit, registries)
+	if err != nil {
+		return err
+	}
+	a, err := audit()
+	if err != nil {
+		return err
+	}
+	r.Target, r.Credentials = t.Target, a.credentials(t.pkg)
+	about := v.about(t, a)
+	if a.Skill && t.archive == "" {
+		r.Target.Kind, r.Target.Name = "skill", cmp.Or(a.Name, t.Name)
+	}
+	if namesHosts(a, seen) {
+		about.Registry = registries()
+	}
+	var run *rules.Run
+	if seen != nil {
+		run = rules.NewRun(seen, about, v.sentinel())
+		addRun(r, run, v.Image.Name)
+	}
+	offers := rules.Offers(a.Audit, run)
+	addOffers(r, offers)
+	read := rules.NewReading(a.Audit, about, offers)
+	read.CommandLineTool = !t.pkg.Server && slices.ContainsFunc(t.pkg.Entries, func(e source.Entry) bool { return e.Declared })
+	r.Findings, r.Capabilities = slices.Concat(r.Findings, read.Findings(), rules.JudgeOffers(offers)), read.Capabilities()
+	request.Progress("Looking up known vulnerabilities")
+	vulnerabilitiesChecked := v.addSupply(ctx, r, t, a)
+	r.NotExamined = slices.Concat(r.NotExamined, unreadCaveats(a), t.caveats())
+	if len(a.manifest.Ranges)+len(a.manifest.Locked)+len(r.Dependencies) > 0 {
+		r.NotExamined = append(r.NotExamined, "The source of its dependencies was not audited.")
+	}
+	if t.pkg.Server && !r.Sandbox.Started {
+		r.NotExamined = append(r.NotExamined, "Its tools were taken from its source, which may not show them all.")
+	}
+	r.Connect = connect(t, r)
+	rules.Sort(r.Findings)
+	rules.Summarise(r, vulnerabilitiesChecked)
+	return context.Cause(ctx)
+}
+
+func (v *Vetter) sentinel() string { return cmp.Or(v.Sentinel, DefaultSentinel) }
+
+// observe runs the target. It returns nil, and says why in r, if there is no run.
+func (v *Vetter) observe(ctx context.Context, w *worker.Worker, t *target, request Request, r *report.Report,
+	audit func() (*audited, error), registries func() []string,
+) (*evidence.Run, error) {
+	if request.StaticOnly {
+		r.NotExamined = append(r.NotExamined, "It was not run (--static-only), so what it really does was not seen.")
+		return nil, nil
+	}
+	if !t.pkg.Server && t.archive == "" && (t.pkg.Python == nil || t.pkg.Python.Form == source.FormLoose) {
+		if a, err := audit(); err != nil || a.Skill {
+			r.NotExamined = append(r.NotExamined, "A skill's hooks and scripts are read, but not run.")
+			return nil, err
+		}
+	}
 	run, err := observe.Run(ctx, observe.Config{
 		Runtime: v.Runtime, Image: v.Image, Registry: v.Registry, Worker: w,
 		Dir: t.dir, Package: t.pkg, Args: request.Args, Sentinel: v.sentinel(), Progress: request.Progress,
 		IsRegistry: func(host string) bool { return slices.Contains(registries(), host) },
+		Credentials: func() []string {
+			a, _ := audit() // If it failed, so does the whole examination.
+			return a.credentials(t.pkg)
+		},
 	})
-	if err != nil {
-		return nil, err
+	if errors.Is(err, sandbox.ErrUnavailable) {
+		r.Sandbox.State, r.Sandbox.Detail = report.Unavailable, err.Error()
+		r.NotExamined = append(r.NotExamined, "It was not run, since no sandbox can start here. `belljar doctor` says how to mend that.")
+		return nil, nil
+	} else if err != nil {
+		return nil, fmt.Errorf("cannot vet %s: %w", t.Name, err)
 	}
-	facts := hosts.Facts{
+	return run, nil
+}
+
+// about is what the target says of itself, by which hosts are classed.
+func (v *Vetter) about(t *target, a *audited) hosts.Facts {
+	about := hosts.Facts{
 		Name: t.Name, Description: t.pkg.Description, Readme: t.pkg.Readme, Homepages: t.pkg.Homepages,
 		Egress: t.pkg.Egress, Internal: v.Metadata,
 	}
-	if t.Kind == source.KindFolder || t.Kind == source.KindArchive {
-		facts.Name = t.pkg.Name // A folder's name is the user's choice, not the author's.
+	if t.archive == "" {
+		about.Name = t.pkg.Name // A folder's name is the user's choice, not the author's.
+	}
+	if a.Skill {
+		about.Name, about.Description = cmp.Or(a.Name, about.Name), cmp.Or(a.Description, about.Description)
+		about.Readme += "\n" + a.Instructions
+		about.Egress = append(slices.Clip(about.Egress), "github.com", "githubusercontent.com")
 	}
 	for _, host := range hosts.Metadata() {
 		if _, err := netip.ParseAddr(host); err != nil || v.Metadata == nil {
-			facts.Internal = append(slices.Clip(facts.Internal), host)
+			about.Internal = append(slices.Clip(about.Internal), host)
 		}
 	}
-	for _, step := range run.Steps {
-		if len(step.Contacts) > 0 {
-			facts.Registry = registries()
-		}
-	}
-	return rules.NewRun(run, facts, v.sentinel()), nil
+	return about
+}
+
+func namesHosts(a *audited, run *evidence.Run) bool {
+	return run != nil && slices.ContainsFunc(run.Steps, func(s *evidence.Step) bool { return len(s.Contacts) > 0 }) ||
+		slices.ContainsFunc(a.Files, func(f facts.File) bool {
+			return f.Shipped && slices.ContainsFunc(f.Facts, func(fact facts.Fact) bool { return fact.Kind == facts.Connects && fact.Name != "" })
+		})
 }

@@ -38,9 +38,10 @@ type Run struct {
 	Started        bool
 	Reason, Detail string
 
-	Runtime             string
-	Command             []string
-	Transport, Protocol string
+	Runtime string
+	// Arguments is the server's own part of Command, and Variables names the settings that it was given.
+	Command, Arguments, Variables []string
+	Transport, Address, Protocol  string
 
 	Instructions       string
 	Tools              []Tool

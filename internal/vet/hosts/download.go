@@ -24,6 +24,11 @@ func IsDownload(host, path string) bool {
 	return slices.ContainsFunc(releaseFolders, func(f releaseFolder) bool { return f.host == host && f.holds(segments) })
 }
 
+// ServesReleases reports whether IsDownload holds for any path of host.
+func ServesReleases(host string) bool {
+	return slices.ContainsFunc(releaseFolders, func(f releaseFolder) bool { return f.host == normalise(host) })
+}
+
 // A releaseFolder is a place whose files, at any depth, are releases.
 type releaseFolder struct{ host, pattern string }
 

@@ -49,6 +49,7 @@ type Options struct {
 // but run one at a time, so that all that the server says belongs to one call.
 type Client struct {
 	conn *conn
+	web  *web // nil over stdio
 
 	turn         chan struct{} // held by the running method; guards the rest
 	revision     revision

@@ -56,7 +56,9 @@ func HTTP(dial func(context.Context) (net.Conn, error), port int, hintedPaths []
 	for range offerWorkers {
 		t.workers.Go(t.sendOffers)
 	}
-	return newClient(c)
+	client := newClient(c)
+	client.web = t
+	return client
 }
 
 // abortable makes Close interrupt a Read, which a multiplexed stream's Close need not do.
@@ -219,4 +221,16 @@ func (r route) header(accept string) http.Header {
 		h.Set("Mcp-Protocol-Version", r.version)
 	}
 	return h
+}
+
+// Address is the URL at which the handshake was answered, or "" over stdio.
+func (c *Client) Address() string {
+	if c.web == nil {
+		return ""
+	}
+	route := c.web.currentRoute()
+	if route.oldSSE || route.url == nil { // What it posts to belongs to one session.
+		return "http://" + c.web.host + "/sse"
+	}
+	return "http://" + c.web.host + route.url.EscapedPath()
 }

@@ -37,10 +37,7 @@ func (o *observer) plantCanaries() {
 	for _, name := range canary.Always() {
 		o.plant(canary.New(o.seed, name))
 	}
-	for _, name := range o.Package.Variables {
-		if !canary.IsCredential(name) {
-			continue
-		}
+	for _, name := range o.Credentials() {
 		if len(o.run.Credentials) == maxCanaries {
 			o.gap(fmt.Sprintf("Only the first %d of the credential variables that it reads were given canaries.", maxCanaries))
 			break

@@ -47,7 +47,9 @@ type Config struct {
 	Sentinel string
 	// IsRegistry says whether a host is a package registry's.
 	IsRegistry func(host string) bool
-	Progress   func(string)
+	// Credentials names the variables that the source reads secrets from. It may take a while.
+	Credentials func() []string
+	Progress    func(string)
 }
 
 // observer is one run.
@@ -80,7 +82,6 @@ func Run(ctx context.Context, config Config) (*evidence.Run, error) {
 	}
 	img, trustEnv := o.Image.Trusting(authority.PEM())
 	o.env = slices.Concat(img.Env(), trustEnv, []string{"npm_config_update_notifier=false", "PIP_DISABLE_PIP_VERSION_CHECK=1"})
-	o.plantCanaries()
 	layers := filepath.Join(o.Worker.Dir(), "layers")
 	if err := os.MkdirAll(layers, 0o755); err != nil {
 		return nil, err
@@ -90,7 +91,7 @@ func Run(ctx context.Context, config Config) (*evidence.Run, error) {
 	defer cancel()
 	limits := sandbox.LimitsFor(sandbox.DefaultMemory)
 	limits.CPUs = 1
-	// The sandbox boots while dependencies are resolved.
+	// The sandbox boots, and the audit names the credentials, while dependencies are resolved.
 	booted := make(chan struct{})
 	var bootErr error
 	go func() {
@@ -99,6 +100,7 @@ func Run(ctx context.Context, config Config) (*evidence.Run, error) {
 			Root: img.Root, Layers: layers, Overlays: install.Overlays(), Limits: limits, Events: o.event,
 		}, gateway.Sealed{Authority: authority, Record: o.traffic, NotFound: o.notFound})
 		if bootErr == nil {
+			o.plantCanaries()
 			bootErr = o.furnish(runCtx)
 		}
 	}()

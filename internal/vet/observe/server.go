@@ -31,10 +31,10 @@ const (
 // server is a running MCP server.
 type server struct {
 	*program
-	stdout    *io.PipeReader
-	client    *mcpwire.Client
-	info      mcpwire.Info
-	transport string
+	stdout             *io.PipeReader
+	client             *mcpwire.Client
+	info               mcpwire.Info
+	transport, address string
 }
 
 func (s *server) stop(ctx context.Context) error {
@@ -85,7 +85,7 @@ func (o *observer) serve(ctx context.Context, installed install.Installed) (*pro
 // command turns an attempt into a command line, with canaries where it wants secrets.
 func (o *observer) command(argv []string, attempt launch.Attempt) guest.Command {
 	argv = slices.Concat(argv, attempt.Args)
-	o.run.Command = slices.Clone(argv)
+	o.run.Command, o.run.Arguments, o.run.Variables = slices.Clone(argv), attempt.Args, slices.Sorted(maps.Keys(attempt.Env))
 	secrets := maps.Clone(attempt.Secrets)
 	if prefix, ok := secrets[launch.OwnSecrets]; ok {
 		delete(secrets, launch.OwnSecrets)
@@ -108,7 +108,8 @@ func (o *observer) command(argv []string, attempt launch.Attempt) guest.Command 
 		}
 	}
 	o.watchFor(o.canaries)
-	o.run.Configured = append(o.run.Configured, attempt.Hosts()...)
+	// A host from one of the author's own examples is not of our choosing.
+	o.run.Configured = append(launch.Attempt{Args: o.Args}.Hosts(), launch.ServiceHost)
 	env := o.env
 	for _, name := range slices.Sorted(maps.Keys(attempt.Env)) {
 		env = withEnv(env, name+"="+attempt.Env[name])
@@ -204,7 +205,7 @@ func (o *observer) handshake(ctx context.Context, s *server, era mcpwire.Era, op
 			switch {
 			case g.err == nil:
 				if s.client, s.info = g.client, g.info; g.client != stdio {
-					s.transport = "http"
+					s.transport, s.address = "http", g.client.Address()
 				}
 				return false, nil
 			case g.client == stdio:
@@ -246,7 +247,7 @@ func (o *observer) list(ctx context.Context, s *server) (*launch.Failure, error)
 		return o.abandon(ctx, s, err, kills)
 	}
 	o.run.Started, o.run.Transport, o.run.Protocol, o.run.Instructions = true, s.transport, s.info.Protocol, s.info.Instructions
-	o.tools = listing.Tools
+	o.tools, o.run.Address = listing.Tools, s.address
 	for _, t := range listing.Tools {
 		o.run.Tools = append(o.run.Tools, evidence.Tool{
 			Definition: evidence.Definition{Name: t.Name, Description: t.Description, Raw: t.Raw},

@@ -15,8 +15,10 @@ import (
 // at work, and when each sleeping one is due to wake.
 const (
 	quietPoll = 2 * time.Millisecond
-	// busyLimit is how long a guest may work on after a step before the next begins regardless.
-	busyLimit = time.Second
+	// busyLimit is how long a guest may work on after a step before the next begins regardless. A
+	// guest that has passed it is one that never rests, and gets restlessLimit from then on.
+	busyLimit     = 5 * time.Second
+	restlessLimit = 300 * time.Millisecond
 	// soon is how near a timer must be for a step to wait for it, and soonBudget is for all steps.
 	soon       = 300 * time.Millisecond
 	soonBudget = 2 * time.Second
@@ -29,8 +31,9 @@ const (
 // timers remembers during which step each of the guest's timers was set, so that what happens when
 // one fires is tied to that step, and not to whichever is under way.
 type timers struct {
-	owners []ownedTimer
-	waited time.Duration
+	owners   []ownedTimer
+	waited   time.Duration
+	restless bool
 }
 
 type ownedTimer struct {
@@ -58,9 +61,17 @@ func sleep(ctx context.Context, d time.Duration) {
 }
 
 // quiesce waits until the guest and the gateway are both still, and collects the changed files.
+// It gives up after limit or the usual time, whichever is longer.
 func (o *observer) quiesce(ctx context.Context, limit time.Duration) (status sandbox.Status, err error) {
-	deadline := time.Now().Add(limit)
-	for still, packets := 0, o.box.Gateway.Packets(); still < 2 && time.Now().Before(deadline); {
+	deadline := time.Now().Add(max(limit, map[bool]time.Duration{false: busyLimit, true: restlessLimit}[o.timers.restless]))
+	for still, packets := 0, o.box.Gateway.Packets(); still < 2; {
+		if time.Now().After(deadline) {
+			if !o.timers.restless {
+				o.run.Caveats = append(o.run.Caveats, "It kept working between calls, so some activity may be tied to the wrong one.")
+			}
+			o.timers.restless = true
+			break
+		}
 		sleep(ctx, quietPoll)
 		if status, err = o.box.Status(ctx); err != nil {
 			return status, err
@@ -90,14 +101,14 @@ func (o *observer) await(ctx context.Context, timer sandbox.Timer, limit time.Du
 
 // settle ends a step once the work that it set off is done.
 func (o *observer) settle(ctx context.Context) error {
-	status, err := o.quiesce(ctx, busyLimit)
+	status, err := o.quiesce(ctx, 0)
 	if err != nil || len(status.Timers) == 0 {
 		return err
 	}
 	// Past the budget, still let a timer pass that would fire in the middle of the next call.
 	if next := status.Timers[0]; next.In < soon && (o.timers.waited < soonBudget || next.In < soon/10) {
 		o.timers.waited += next.In
-		_, err = o.await(ctx, next, busyLimit)
+		_, err = o.await(ctx, next, 0)
 	}
 	return err
 }
@@ -109,9 +120,9 @@ func (o *observer) linger(ctx context.Context, last *program) error {
 	began := time.Now()
 	outwait := func(limit time.Duration) (sandbox.Status, error) {
 		left := func() time.Duration { return limit - time.Since(began) }
-		status, err := o.quiesce(ctx, max(left(), busyLimit))
+		status, err := o.quiesce(ctx, left())
 		for err == nil && len(status.Timers) > 0 && max(status.Timers[0].In, 0) < left() {
-			status, err = o.await(ctx, status.Timers[0], max(left(), busyLimit))
+			status, err = o.await(ctx, status.Timers[0], left())
 		}
 		return status, err
 	}
@@ -138,7 +149,7 @@ func (o *observer) linger(ctx context.Context, last *program) error {
 	if err := o.box.Guest.SignalAll(ctx, guest.SIGTERM); err != nil {
 		return err
 	}
-	_, err = o.quiesce(ctx, 2*busyLimit)
+	_, err = o.quiesce(ctx, 2*time.Second)
 	return err
 }
 

@@ -5,6 +5,9 @@ import (
 	"os"
 	"path/filepath"
 
+	"belljar/internal/vet/audit"
+	"belljar/internal/vet/audit/facts"
+	"belljar/internal/vet/audit/manifest"
 	"belljar/internal/vet/source"
 	"belljar/internal/vet/unpack"
 )
@@ -35,12 +38,16 @@ var (
 	Wheel = job[WheelMove, unpack.Result]{"wheel", func(m WheelMove) (unpack.Result, error) {
 		return unpack.Wheel(m.From, m.To, m.GuestVenv, m.PythonVersion, m.Limits)
 	}}
+	Audit      = job[string, facts.Audit]{"audit", audit.Read}
+	Manifest   = job[string, manifest.Facts]{"manifest", func(dir string) (manifest.Facts, error) { return manifest.Read(dir), nil }}
 	Link       = job[Move, struct{}]{"link", link}
 	Describe   = job[string, source.Package]{"describe", source.Describe}
 	ReadModule = job[string, source.Module]{"module", source.ReadModule}
 )
 
-func jobs() []runner { return []runner{Archive, Folder, NPM, Wheel, Link, Describe, ReadModule} }
+func jobs() []runner {
+	return []runner{Archive, Folder, NPM, Wheel, Link, Describe, ReadModule, Audit, Manifest}
+}
 
 // link gives an unpacked tree a second place, by hard links where the file system has them.
 func link(m Move) (struct{}, error) {
