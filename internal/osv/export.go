@@ -1,7 +1,6 @@
 package osv
 
 import (
-	"archive/zip"
 	"bytes"
 	"context"
 	"errors"
@@ -19,7 +18,7 @@ import (
 )
 
 // export is a copy of the database on disk: a zip, or a folder of records and zips.
-type export struct{ path string }
+type export struct{ path, cacheDir string }
 
 func (e export) lookup(ctx context.Context, packages []Package) (map[Package][]*record, error) {
 	s := newSearch(packages)
@@ -39,9 +38,9 @@ func (e export) read(ctx context.Context, s *search) error {
 	case err != nil:
 		return withoutPath(err)
 	case !info.IsDir() && filepath.Ext(e.path) == ".json":
-		return readRecords(ctx, s, []entry{fileEntry(e.path)})
+		return readRecords(ctx, []entry{fileEntry(e.path)}, s.use)
 	case !info.IsDir():
-		return readZip(ctx, s, e.path)
+		return e.readZip(ctx, s, e.path)
 	}
 	var loose []entry
 	err = fs.WalkDir(os.DirFS(e.path), ".", func(name string, d fs.DirEntry, err error) error {
@@ -54,14 +53,14 @@ func (e export) read(ctx context.Context, s *search) error {
 		case path.Ext(name) == ".json":
 			loose = append(loose, fileEntry(file))
 		case path.Ext(name) == ".zip" && !s.passesOver(strings.TrimSuffix(d.Name(), ".zip")):
-			return readZip(ctx, s, file)
+			return e.readZip(ctx, s, file)
 		}
 		return ctx.Err()
 	})
 	if err != nil {
 		return err
 	}
-	return readRecords(ctx, s, loose)
+	return readRecords(ctx, loose, s.use)
 }
 
 // An entry is one JSON file, on disk or in a zip.
@@ -74,31 +73,8 @@ func fileEntry(file string) entry {
 	return entry{filepath.Base(file), func() (io.ReadCloser, error) { return os.Open(file) }}
 }
 
-func readZip(ctx context.Context, s *search, file string) error {
-	f, err := os.Open(file)
-	if err != nil {
-		return withoutPath(err)
-	}
-	defer f.Close()
-	info, err := f.Stat()
-	if err != nil {
-		return withoutPath(err)
-	}
-	archive, err := zip.NewReader(f, info.Size())
-	if err != nil {
-		return fmt.Errorf("%s: %w", filepath.Base(file), withoutPath(err))
-	}
-	var entries []entry
-	for _, member := range archive.File {
-		if folder := path.Base(path.Dir(member.Name)); path.Ext(member.Name) == ".json" && !s.passesOver(folder) {
-			entries = append(entries, entry{path.Base(member.Name), member.Open})
-		}
-	}
-	return readRecords(ctx, s, entries)
-}
-
 // readRecords shares the entries among the processors: npm's export has some 200,000.
-func readRecords(ctx context.Context, s *search, entries []entry) error {
+func readRecords(ctx context.Context, entries []entry, use func(i int, data []byte) error) error {
 	var next atomic.Int64
 	group, ctx := errgroup.WithContext(ctx)
 	for range runtime.GOMAXPROCS(0) {
@@ -107,7 +83,7 @@ func readRecords(ctx context.Context, s *search, entries []entry) error {
 			for i := next.Add(1) - 1; i < int64(len(entries)) && ctx.Err() == nil; i = next.Add(1) - 1 {
 				err := entries[i].readInto(&buffer)
 				if err == nil {
-					err = s.consider(buffer.Bytes())
+					err = use(int(i), buffer.Bytes())
 				}
 				if err != nil {
 					return fmt.Errorf("%s: %w", entries[i].name, withoutPath(err))

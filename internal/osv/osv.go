@@ -55,6 +55,10 @@ type Advisory struct {
 
 // Client reads one source of advisories. It is safe for concurrent use.
 type Client struct {
+	// CacheDir, if set before the first Query, is a cache in which to keep an index of each zip.
+	// Without one, every Query unpacks the whole export.
+	CacheDir string
+
 	// lookup returns the records that apply to each package. It is nil if lookups are off.
 	lookup func(context.Context, []Package) (map[Package][]*record, error)
 }
@@ -67,9 +71,13 @@ func New(source string) *Client {
 	case source == "off":
 		return &Client{}
 	case strings.HasPrefix(source, "http://"), strings.HasPrefix(source, "https://"):
-		return &Client{newAPI(source).lookup}
+		return &Client{lookup: newAPI(source).lookup}
 	}
-	return &Client{export{source}.lookup}
+	c := &Client{}
+	c.lookup = func(ctx context.Context, packages []Package) (map[Package][]*record, error) {
+		return export{source, c.CacheDir}.lookup(ctx, packages)
+	}
+	return c
 }
 
 // Query returns the advisories that apply to packages, worst first. An error means that they were not

@@ -50,9 +50,11 @@ func (s *search) unseen() (ecosystems []string) {
 	return ecosystems
 }
 
+func (s *search) use(_ int, data []byte) error { return s.consider(s.subjects(data), data) }
+
 // consider parses a record only if it names one of the packages, as very few do.
-func (s *search) consider(data []byte) error {
-	if !s.mayApply(data) {
+func (s *search) consider(subjects []Package, data []byte) error {
+	if !slices.ContainsFunc(subjects, func(p Package) bool { return s.packages[p] != nil }) {
 		return nil
 	}
 	r, err := parseRecord(data)
@@ -77,22 +79,29 @@ func (s *search) consider(data []byte) error {
 	return nil
 }
 
-func (s *search) mayApply(data []byte) bool {
+// see notes that the export has something on an ecosystem, and says whether it was asked about.
+func (s *search) see(ecosystem string) bool {
+	seen := s.seen[ecosystem]
+	if seen != nil {
+		seen.Store(true)
+	}
+	return seen != nil
+}
+
+// subjects lists, without parsing it, every package that a record may be about.
+func (s *search) subjects(data []byte) (subjects []Package) {
 	var ecosystems []string
 	for ecosystem := range stringsAt(data, `"ecosystem"`) {
-		if seen := s.seen[ecosystem]; seen != nil && !slices.Contains(ecosystems, ecosystem) {
-			seen.Store(true)
+		if s.see(ecosystem) && !slices.Contains(ecosystems, ecosystem) {
 			ecosystems = append(ecosystems, ecosystem)
 		}
 	}
 	for _, ecosystem := range ecosystems {
 		for name := range stringsAt(data, `"name"`) {
-			if s.packages[Package{Ecosystem: ecosystem, Name: name}.Normal()] != nil {
-				return true
-			}
+			subjects = append(subjects, Package{Ecosystem: ecosystem, Name: name}.Normal())
 		}
 	}
-	return false
+	return slices.Compact(subjects)
 }
 
 // stringsAt yields the strings that JSON text gives for a quoted key, at any depth.

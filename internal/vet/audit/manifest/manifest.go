@@ -74,8 +74,10 @@ func read(dir string, release bool) (facts Facts) {
 		return facts
 	}
 	defer root.Close()
-	f := folder{root.FS(), release}
+	return folder{root.FS(), release}.read()
+}
 
+func (f folder) read() (facts Facts) {
 	readers := []func(folder) project{readNPM, readPython, readGo, readCargo, readSkill}
 	if f.pythonMetadata() != "" { // Any package.json in it is only for its tooling.
 		readers, f.release = []func(folder) project{readPython}, true

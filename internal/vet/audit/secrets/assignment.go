@@ -71,19 +71,19 @@ func assignmentAfter(data []byte, i int) (a assignment, ok bool) {
 	if start < 0 {
 		return a, false
 	}
-	a.tight = start == i+1 && data[i] == '='
-	if a.span, a.quoted = valueAt(data, start); a.end-a.start <= shownCharacters || needsQuote && !a.quoted {
-		return a, false
-	}
 	first := i
 	for first > 0 && i-first < maxName && base64URL.has(data[first-1]) {
 		first--
 	}
-	a.name = string(data[first:i])
+	a.name, a.tight = string(data[first:i]), start == i+1 && data[i] == '='
 	if data[skipClosers(data, i)] == ',' && classesIn(a.name)&lower != 0 {
 		return a, false // Only a variable's name is followed by its default.
 	}
-	return a, roleOf(a.name) != ordinary
+	if needsQuote && !isQuote(at(data, start)) && !isQuote(at(data, start+1)) || roleOf(a.name) == ordinary {
+		return a, false
+	}
+	a.span, a.quoted = valueAt(data, start)
+	return a, a.end-a.start > shownCharacters
 }
 
 func skipSpaces(data []byte, i int) int {
@@ -143,7 +143,7 @@ func valueAt(data []byte, i int) (value span, quoted bool) {
 		for end < i+maxValue && printable.has(at(data, end)) && strings.IndexByte(",;&|()[]{}<>", data[end]) < 0 {
 			end++
 		}
-		if strings.IndexByte("([{", at(data, end)) >= 0 {
+		if strings.IndexByte("([{", at(data, end)) >= 0 && end-i <= longRun {
 			return span{}, false // code
 		}
 		return span{i, end}, false
@@ -158,7 +158,7 @@ func valueAt(data []byte, i int) (value span, quoted bool) {
 		}
 	}
 	value = span{open + 1, end}
-	for _, scheme := range []string{"Basic ", "Token ", "token ", "Bot "} {
+	for _, scheme := range []string{"Bearer ", "Basic ", "Token ", "token ", "Bot "} {
 		if hasAt(data[:end], value.start, scheme) {
 			value.start += len(scheme)
 		}

@@ -109,53 +109,69 @@ var prefilter = sync.OnceValue(func() *filter {
 	return f
 })
 
+// longRun is a length past which a run is read only once for each trigram.
+const longRun = 200
+
 // candidates yields what may be credentials. With partial, a key counts though it has been cut short.
 func candidates(data []byte, partial bool) iter.Seq[candidate] {
 	return func(yield func(candidate) bool) {
 		f := prefilter()
 		var window uint32
+		// Without this, text like key=key=key=… would be read over again from every start.
+		readUntil := map[uint32]int{}
 		for i, c := range data {
 			window = window<<8&0xffffff | uint32(c)
-			if !f.hit[slot(window)] || i < 2 {
+			if !f.hit[slot(window)] || i < 2 || i < readUntil[window] {
 				continue
 			}
-			if found := f.candidateAt(data, i-2, partial); found != nil && !yield(found) {
+			found, reach := f.candidateAt(data, i-2, partial)
+			if reach-i > longRun {
+				readUntil[window] = reach
+			}
+			if found != nil && !yield(found) {
 				return
 			}
 		}
 	}
 }
 
-// candidateAt looks into the three bytes at i, which the filter let through.
-func (f *filter) candidateAt(data []byte, i int, partial bool) (found candidate) {
-	if hasAt(data, i, "://") {
-		found = passwordInURL(data, i+3)
-	} else if hasAt(data, i, "BEG") {
-		return privateKeyAt(data, i, partial)
-	} else if t, ok := f.tokenAt(data, i, partial); ok {
+// candidateAt looks into the three bytes at i, which the filter let through. reach is the end of the run that it read.
+func (f *filter) candidateAt(data []byte, i int, partial bool) (found candidate, reach int) {
+	if hasAt(data, i, "BEG") {
+		return privateKeyAt(data, i, partial), 0
+	}
+	t, isToken := f.tokenAt(data, i, partial)
+	if reach = t.end; isToken {
 		found = t
+	} else if hasAt(data, i, "://") {
+		found = passwordInURL(data, i+3)
 	} else if a, ok := assignmentAfter(data, i+3); ok {
-		found = a
+		if found = a; !a.quoted {
+			reach = a.end
+		}
 	}
 	// An issuer's shape knows better than whatever announces it, and the scan will come to it.
 	if found != nil && !partial && found.bounds().start > i {
 		if _, known := f.tokenAt(data, found.bounds().start, false); known {
-			return nil
+			return nil, reach
 		}
 	}
-	return found
+	return found, reach
 }
 
-func (f *filter) tokenAt(data []byte, i int, partial bool) (token, bool) {
+// tokenAt returns the token at i. Where there is none, the end of its result is how far it read.
+func (f *filter) tokenAt(data []byte, i int, partial bool) (t token, ok bool) {
 	if i+3 > len(data) || !startsWord(data, i) {
-		return token{}, false
+		return t, false
 	}
 	for _, s := range f.shapes[trigram(string(data[i:i+3]))] {
-		if found, ok := s.match(data, i, partial); ok {
+		found, ok := s.match(data, i, partial)
+		if ok {
 			return found, true
 		}
+		t.end = max(t.end, found.end)
 	}
-	return token{}, false
+	return t, false
 }
 
 // startsWord is false inside a name or an encoded blob, and true after an escape such as \n or %3D.

@@ -6,7 +6,9 @@ package secrets
 
 import (
 	"bytes"
+	"regexp"
 	"strings"
+	"sync"
 	"unicode/utf8"
 )
 
@@ -78,9 +80,17 @@ func narrow(data []byte) []byte {
 
 const shownCharacters = 4
 
+// awsSecret has no mark of its own, but often stands beside its key's id.
+var awsSecret = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`([\s"',:=][A-Za-z0-9+/]{4})[A-Za-z0-9+/]{36}($|[\s"',;])`)
+})
+
 // Mask cuts every value in line that looks like a credential to its first four characters and "…".
 // Mask a line before shortening it: half a key may no longer look like one.
 func Mask(line string) string {
+	if strings.Contains(line, "AKIA") || strings.Contains(line, "ASIA") {
+		line = awsSecret().ReplaceAllString(line, "$1…$2")
+	}
 	data := []byte(line)
 	var out strings.Builder
 	done := 0

@@ -26,7 +26,7 @@ func (s *shape) match(data []byte, i int, partial bool) (token, bool) {
 	}
 	end := s.alphabet.run(data, start, most+1)
 	if n := end - start; n < least || !partial && (n > most || at(data, end) == '_') {
-		return token{}, false
+		return token{span: span{i, end}}, false
 	}
 	t := token{span{i, end}, s, string(data[start:end])}
 	if s.labelled {
