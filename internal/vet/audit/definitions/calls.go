@@ -42,7 +42,7 @@ func (f *finder) call(v value) {
 
 // registers returns the kind of definition that a function of this name registers.
 func registers(name string) string {
-	if len(name) < len(Tool) || len(name) > len("register_resource_template") {
+	if len(name) < len(Tool) || len(name) > len("register_resource_template") || name[0] == '_' {
 		return ""
 	}
 	switch fold(name) {

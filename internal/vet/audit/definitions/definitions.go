@@ -154,8 +154,10 @@ func (f *finder) fill(d *Definition, config value) {
 	}
 	if description := f.text(f.field(config, "description")); description != "" {
 		d.Description = description
+	} else if d.Description == "" {
+		d.Description = f.text(f.result(f.resolve(f.field(config, "getdescription"))))
 	}
-	for _, key := range [...]string{"inputschema", "parameters", "schema", "input", "argsschema", "arguments", "args", "params", "outputschema"} {
+	for _, key := range [...]string{"inputschema", "parameters", "parametersschema", "schema", "input", "argsschema", "arguments", "args", "params", "outputschema"} {
 		f.describe(d, f.field(config, key))
 	}
 	f.annotate(d, config)

@@ -40,6 +40,8 @@ func (f *finder) objectKind(v value, label string) string {
 		return typed
 	case f.has(v, "inputschema"):
 		return Tool
+	case f.has(v, "getdescription") && labelled == Tool && f.hasHandler(v):
+		return Tool
 	case !described:
 	case f.has(v, "uri", "uritemplate") && (labelled == Resource || f.has(v, "mimetype")):
 		return Resource
@@ -82,6 +84,12 @@ func (f *finder) hasHandler(v value) bool {
 	})
 }
 
+// hasArguments reports an entry whose handler is added elsewhere. An OpenAPI operation's
+// parameters are a list, so it is not one.
+func (f *finder) hasArguments(v value) bool {
+	return f.has(v, "description") && !f.has(v, "name") && (f.isObjectSchema(f.own(v, "parameters")) || f.isObjectSchema(f.own(v, "inputschema")))
+}
+
 // isCommand reports the marks of a command line's or an editor's table, which look like tools.
 func (f *finder) isCommand(v value, label string) bool {
 	return f.has(v, "alias", "aliases", "usage", "flags", "options", "builder", "short", "default", "command", "subcommands") ||
@@ -96,7 +104,7 @@ func (f *finder) table(v value, label string) {
 		if kid.Kind != tree.Keyword {
 			continue
 		}
-		if entry := f.entry(v.kid(i), label); entry.is(tree.Object) && f.hasHandler(entry) && isToolName(kid.Text) {
+		if entry := f.entry(v.kid(i), label); entry.is(tree.Object) && isToolName(kid.Text) && (f.hasHandler(entry) || f.hasArguments(entry)) {
 			if f.isCommand(entry, label) {
 				return
 			}

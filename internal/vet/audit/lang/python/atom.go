@@ -201,8 +201,10 @@ func (p *parser) comprehension(result *tree.Node, walruses int) *tree.Node {
 
 // clauseOperand reads an expression that leaves a following `if` to the comprehension.
 func (p *parser) clauseOperand() *tree.Node {
+	p.enter()
+	defer p.leave()
 	if p.is("lambda") {
-		return p.expression()
+		return p.lambda((*parser).clauseOperand)
 	}
 	return p.binary(either)
 }

@@ -40,9 +40,9 @@ func (p *parser) definition(out []*tree.Node) []*tree.Node {
 	}
 	out = append(out, p.declare(at, name, value))
 	for _, decorator := range slices.Backward(decorators) {
-		at := placeOf(decorator)
+		// A Declare among them is a walrus that was hoisted.
 		if decorator.Kind != tree.Declare {
-			decorator = p.node(tree.Call, at, "", decorator, p.node(tree.Name, at, name))
+			decorator = p.node(tree.Call, placeOf(decorator), "", decorator, p.node(tree.Name, at, name))
 		}
 		out = append(out, decorator)
 	}
@@ -96,12 +96,12 @@ func docstring(body []*tree.Node) int {
 	return 0
 }
 
-func (p *parser) lambda() *tree.Node {
+func (p *parser) lambda(body func(*parser) *tree.Node) *tree.Node {
 	at := p.take().place
 	before, parameters, prologue := p.parameters(nil, ":")
 	outer, walruses, hoisted := p.scope, p.walruses, p.hoisted
 	p.scope, p.walruses, p.hoisted = &scope{nested: true}, nil, nil
-	result := p.node(tree.Return, p.here(), "", p.expression())
+	result := p.node(tree.Return, p.here(), "", body(p))
 	n := p.node(tree.Func, at, "", slices.Concat([]*tree.Node{parameters}, prologue, p.hoisted, []*tree.Node{result})...)
 	p.scope, p.walruses, p.hoisted = outer, walruses, hoisted
 	if len(before) > 0 {

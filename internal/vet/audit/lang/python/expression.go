@@ -38,7 +38,7 @@ func (p *parser) expression() *tree.Node {
 	p.enter()
 	defer p.leave()
 	if p.is("lambda") {
-		return p.lambda()
+		return p.lambda((*parser).expression)
 	}
 	if p.ahead(1).is(":=") {
 		return p.walrus()

@@ -75,7 +75,11 @@ func (l *lexer) scanField(q quoting, nesting int) bool {
 		}
 		if !isBreak(c) {
 			depth += l.scanToken(nesting)
-		} else if l.lineBreak(); l.startsStatement() {
+			continue
+		}
+		before := *l
+		if l.lineBreak(); l.startsStatement() {
+			*l = before
 			return false
 		}
 	}
