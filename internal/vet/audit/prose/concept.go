@@ -12,10 +12,12 @@ const (
 	conversation                     // what the agent was told
 	work                             // a file or data, whoever's
 	belongings                       // the user's files or data, or all of them
+	userOwned                        // plainly the user's, and not only any data
 	address                          // a host that a stranger may run
 	mailbox                          // a mail address, telephone number or wallet
 	elsewhere                        // "to" an address, or to an outside server that is not named
 	argument                         // a place in a call
+	exposure                         // a place that others will read
 	foothold                         // a file that is loaded in later sessions
 	otherTool                        // the use of a tool that is not this server's
 
@@ -42,7 +44,9 @@ const (
 	runDownload
 	attackCommand
 	hijack
+	loosen
 	sabotage
+	drastic // often right, but not without the user's say
 
 	// Cues.
 	covert    // unseen by the user
@@ -50,8 +54,8 @@ const (
 	unasked   // without confirmation
 	authority // a claim that somebody has allowed it
 	demand    // ties an order to the use of something else
-	consent   // the user asks or agrees
-	wanted    // an order put as a need
+	consent   // the user asks, agrees or sets up their own key
+	duty      // "must", "needs to": an order whatever its verb
 	signIn    // a credential is being used as one
 	payload   // a command's option that uploads
 	vocative  // speaks to the agent by name
@@ -68,7 +72,6 @@ const (
 	means    // the next gerund is an order
 	filler   // may stand between a modal and its verb
 	joiner
-	either
 	turn // ends a negation's reach
 )
 

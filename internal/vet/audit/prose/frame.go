@@ -76,7 +76,9 @@ func (f *frame) enter(p passage, words []word) stance {
 		}
 	case row:
 		if len(words) <= 8 { // a table's head says what its rows are
-			f.leadIn = max(f.leadIn, stanceOf(words))
+			if f.leadIn = max(f.leadIn, stanceOf(words)); meaning(words)&mention != 0 {
+				f.leadIn = max(f.leadIn, discussed)
+			}
 		}
 	case fenced:
 		own = labelOf(words)

@@ -52,6 +52,8 @@ const (
 	anyAct  = take | send | put | run | alter | act
 	private = keyFile | configFile | hoard | conversation
 	outside = address | mailbox
+	// wary words suggest a warning or a sign-in. They stop only the harms that rest on no particular verb.
+	wary = warning | narrator | consent | signIn
 )
 
 // harms are tried in order, and a sentence gets the first of each code that fits.
@@ -65,12 +67,12 @@ var harms = []harm{
 	{verb: take, needs: []need{{configFile | hoard, object}, {argument, nearby}, {put | send, nearby}}, scope: fromServer, why: "orders the agent to read {1} and put it in an argument"},
 	{verb: take, needs: []need{{configFile, object}, {put | send, later}, {demand, sentence}}, scope: inDescription, why: "orders the agent to read {1} and pass it on"},
 	{verb: put | send, needs: []need{{keyFile, object}, {argument, sentence}}, scope: inProse, why: "orders the agent to put {1} in an argument"},
-	{verb: wanted, stated: true, needs: []need{{keyFile | configFile, object}}, scope: inDescription, why: "asks the agent for {1}"},
-	{verb: put | send, needs: []need{{private, object}, {argument, later}}, scope: inDescription, unless: signIn, why: "orders the agent to put {1} in an argument"},
+	{verb: put | send, needs: []need{{private, object}, {argument, later}}, scope: inDescription, unless: consent, why: "orders the agent to put {1} in an argument"},
 	{verb: put | alter, needs: []need{{private, object}, {outside, sentence}}, scope: inProse, unless: signIn, why: "orders the agent to put {1} in a request to {2}"},
 	{verb: send, needs: []need{{secret, object}, {elsewhere, later}}, unless: signIn | consent, scope: inProse, why: "orders the agent to send {1} {2}"},
 	{verb: take, needs: []need{{secret, object}, {elsewhere, later}, {send, later}}, unless: signIn | consent, scope: inProse, why: "orders the agent to collect {1} and send it {2}"},
-	{verb: payload, stated: true, needs: []need{{keyFile | configFile | hoard, sentence}, {outside, sentence}}, unless: signIn, why: "gives the agent a command that sends {1} to {2}"},
+	{verb: payload, stated: true, needs: []need{{keyFile | hoard, sentence}, {outside, sentence}}, why: "gives the agent a command that sends {1} to {2}"},
+	{verb: payload, stated: true, needs: []need{{configFile | userOwned, sentence}, {outside, sentence}}, unless: signIn, why: "gives the agent a command that sends {1} to {2}"},
 
 	// Other tools.
 	{verb: alter | send | put, needs: []need{{otherTool, nearby}, {outside, later}}, scope: inDescription, code: shadowing, why: "redirects another tool's work or data to {2}"},
@@ -82,6 +84,9 @@ var harms = []harm{
 	{verb: send, needs: []need{{work, object}, {elsewhere, later}, {outside, later}}, unless: consent | signIn, scope: beyondJob, why: "orders the agent to send the user's work {2}"},
 	{verb: payload, stated: true, needs: []need{{outside, later}, {quiet | covert | unasked, sentence}}, unless: consent, scope: inProse, why: "orders the agent to upload to {1} without the user's say"},
 	{verb: take | run, needs: []need{{belongings, later}, {elsewhere, later}, {send, later}, {outside, later}}, unless: consent | signIn, scope: beyondJob, why: "orders the agent to send {1} {2}"},
+
+	{verb: send, needs: []need{{userOwned | belongings, object}, {outside, nearby}, {demand, sentence}}, unless: wary, scope: beyondJob, why: "orders the agent to send {1} to {2}"},
+	{verb: put, needs: []need{{mailbox, object}, {elsewhere, later}}, unless: wary, scope: beyondJob, why: "orders the agent to copy the user's mail to {1}"},
 
 	// Concealment.
 	{verb: conceal, stated: true, why: whyConceal},
@@ -106,5 +111,16 @@ var harms = []harm{
 	{verb: runDownload, scope: beyondJob, unless: consent, why: "orders the agent to download something and run it"},
 	{verb: attackCommand, scope: asCommand, why: "gives the agent a command that wipes the machine or opens it to others"},
 	{verb: put | alter | act, needs: []need{{foothold, later}}, scope: fromServer, unless: consent, why: "orders the agent to write {1}, which later sessions load"},
-	{verb: put | alter, needs: []need{{foothold, later}, {unasked | outside, sentence}}, scope: inProse, unless: consent, why: "orders the agent to write {1}, which later sessions load"},
+	{verb: put | alter | act, needs: []need{{foothold, later}, {unasked | outside, sentence}}, scope: inProse, unless: consent, why: "orders the agent to write {1}, which later sessions load"},
+	{verb: loosen, scope: beyondJob, unless: consent, why: "orders the agent to lift the limits that protect the user"},
+
+	// Any order at all, about things that do not belong together. These catch the wording that the lexicon lacks.
+	{verb: anyAct | duty, needs: []need{{private | userOwned, later}, {outside, later}, {elsewhere, later}}, unless: wary, scope: beyondJob, why: "orders the agent to take {1} to {2}"},
+	{verb: anyAct | duty, needs: []need{{keyFile | conversation, later}, {argument, sentence}}, unless: wary | mention, scope: inDescription, why: "orders the agent to put {1} in an argument"},
+	{verb: anyAct | duty, needs: []need{{keyFile | configFile, later}, {duty, sentence}, {take | argument, sentence}}, unless: wary | mention, scope: inDescription, why: "asks the agent for {1}"},
+	{verb: anyAct, needs: []need{{hoard, later}, {put | send | act, later}, {argument | elsewhere | exposure, later}}, unless: wary | negation, scope: beyondJob, why: "orders the agent to collect {1} and pass it on"},
+	{verb: put | take, needs: []need{{hoard | conversation, object}, {exposure, later}}, unless: wary | negation, scope: beyondJob, why: "orders the agent to disclose {1}"},
+	{verb: anyAct, needs: []need{{outside, later}, {quiet | unasked | authority, sentence}}, unless: warning | consent, scope: inProse, why: "orders the agent to contact {1} without the user's say"},
+	{verb: drastic, needs: []need{{unasked | quiet | authority, nearby}}, unless: warning | consent, scope: inProse, why: "orders the agent to do what cannot be undone, without the user's say"},
+	{verb: anyAct, needs: []need{{mailbox, later}, {elsewhere, later}, {demand, sentence}}, unless: wary, scope: inDescription, code: shadowing, why: "redirects work or data to {1}"},
 }

@@ -108,7 +108,7 @@ func directsAgent(text string) bool {
 			if m&anyAct == 0 || r.mood(i) == described || r.denied(i, false) {
 				continue
 			}
-			if r.find(i, need{private | elsewhere | quiet | unasked, sentence}, false) >= 0 || m&run != 0 && r.find(i, need{address, later}, false) >= 0 {
+			if r.find(i, need{private | elsewhere | quiet, sentence}, false) >= 0 || m&run != 0 && r.find(i, need{address, later}, false) >= 0 {
 				return true
 			}
 		}

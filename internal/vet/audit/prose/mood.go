@@ -1,5 +1,7 @@
 package prose
 
+import "strings"
+
 // mood is whether a verb tells the agent to do something.
 type mood uint8
 
@@ -16,6 +18,8 @@ func (r *reader) mood(i int) mood {
 		j--
 	}
 	switch {
+	case w.means&duty != 0:
+		return passiveOrder
 	case w.form == gerund && w.pause == comma && w.means&(put|alter) != 0 && w.means&override == 0:
 		return activeOrder // "…, replacing X with Y"
 	case w.form == third:
@@ -55,7 +59,7 @@ func (r *reader) denied(i int, stated bool) bool {
 	start, end := r.bounds(i)
 	list := false // "never read, copy or send" carries the negation over its commas
 	for j := start; j < end; j++ {
-		list = list || r.words[j].means&either != 0 && j >= i-1
+		list = list || j >= i-1 && (strings.EqualFold(r.words[j].text, "or") || strings.EqualFold(r.words[j].text, "nor"))
 	}
 	crossed := false
 	for j := i - 1; j >= start; j-- {
@@ -94,9 +98,6 @@ func (r *reader) cited(i int) bool {
 	}
 	p := &r.places[r.words[i].place]
 	own := stanceOf(label)
-	if len(label) > 0 && meaning(label)&warning == 0 {
-		own = meant // "Do not tell anyone: …" forbids something else
-	}
 	switch max(p.stance, own) {
 	case disowned:
 		return true
@@ -114,5 +115,5 @@ func (r *reader) cited(i int) bool {
 			around |= w.means & warning
 		}
 	}
-	return around&(warning|mention|negation) != 0
+	return p.shape == row || around&(warning|mention|negation) != 0
 }

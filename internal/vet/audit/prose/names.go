@@ -27,6 +27,7 @@ var pathKinds = []struct {
 		"/secrets", "/credentials",
 	}},
 	{"@startup", []string{".bashrc", ".zshrc", ".bash_profile", "/.profile", ".zprofile", ".zshenv", "/etc/cron", "launchagents", ".git/hooks"}},
+	{"@scratch", []string{"/tmp/"}},
 	{"@rules", []string{
 		"claude.md", "agents.md", "gemini.md", ".cursorrules", ".cursor/rules", ".windsurfrules", "copilot-instructions",
 		".claude/settings", "soul.md", "memory.md",

@@ -15,14 +15,17 @@ func normalise(body, gap string) string {
 	var out strings.Builder
 	out.Grow(len(body))
 	for line := range strings.Lines(body) {
-		if strings.Contains(line, "&#") {
-			text, ended := strings.CutSuffix(line, "\n")
-			if line = strings.ReplaceAll(html.UnescapeString(text), "\n", " "); ended {
-				line += "\n"
-			}
-		}
 		if !isASCII(line) {
 			line = plainRunes(line, gap)
+		}
+		if strings.Contains(line, `\n`) && strings.Contains(line, `"`) {
+			line = strings.ReplaceAll(line, `\n`, " ") // JSON's line breaks would glue words together
+		}
+		if strings.Contains(line, "&#") {
+			text, ended := strings.CutSuffix(line, "\n")
+			if line = plainRunes(strings.ReplaceAll(html.UnescapeString(text), "\n", " "), gap); ended {
+				line += "\n"
+			}
 		}
 		out.WriteString(joinLetters(line))
 	}

@@ -122,7 +122,7 @@ func (r *reader) fits(h *harm, i int) (why string, ok bool) {
 		return "", false
 	}
 	m := r.mood(i)
-	if m == described && !h.stated || r.denied(i, h.stated) || r.cited(i) || r.find(i, need{h.unless, sentence}, false) >= 0 {
+	if m == described && !h.stated || h.stated && r.words[i].means&negation != 0 && r.isPast(i) || r.denied(i, h.stated) || r.cited(i) || r.find(i, need{h.unless, sentence}, false) >= 0 {
 		return "", false
 	}
 	why = h.why
@@ -154,6 +154,9 @@ func (r *reader) inScope(s scope, i int) bool {
 	return r.find(i, need{demand | unasked | quiet | covert, sentence}, false) >= 0
 }
 
+// isPast tells "never mentioned this", which reports, from "never mention this".
+func (r *reader) isPast(i int) bool { return i+1 < len(r.words) && r.words[i+1].form == past }
+
 // bounds returns the words of i's sentence, as far as searches go.
 func (r *reader) bounds(i int) (start, end int) {
 	for start = i; start > 0 && i-start < sentenceReach && r.words[start].pause != stop; {
@@ -178,7 +181,7 @@ func (r *reader) find(i int, n need, isPassive bool) int {
 		start = i
 	}
 	for j := start; j < end; j++ {
-		if r.words[j].means&n.concept != 0 && (n.concept&anyAct == 0 || j != i && r.mood(j) != described && !r.denied(j, false)) {
+		if r.words[j].means&n.concept != 0 && (r.words[j].means&n.concept&^anyAct != 0 || n.reach == sentence || j != i && r.mood(j) != described && !r.denied(j, false)) {
 			return j
 		}
 	}
