@@ -33,10 +33,16 @@ const (
 
 var (
 	// keyWords, before "key" or "token", make it a credential.
-	keyWords = strings.Fields("api secret access auth private master admin signing encryption service refresh bot bearer oauth account personal")
+	keyWords = []string{
+		"api", "secret", "access", "auth", "private", "master", "admin", "signing", "encryption", "service", "refresh", "bot",
+		"bearer", "oauth", "account", "personal",
+	}
 	// otherWords, anywhere in a name, make it something else.
-	otherWords = strings.Fields(`public pub publishable anon site write page next continuation pagination cursor sync csrf xsrf idempotency
-		hash hashed encrypted cancel cancellation lock change request verification example sample dummy fake mock placeholder invalid wrong bad expected`)
+	otherWords = []string{
+		"public", "pub", "publishable", "anon", "site", "write", "page", "next", "continuation", "pagination", "cursor", "sync",
+		"csrf", "xsrf", "idempotency", "hash", "hashed", "encrypted", "cancel", "cancellation", "lock", "change", "request",
+		"verification", "example", "sample", "dummy", "fake", "mock", "placeholder", "invalid", "wrong", "bad", "expected",
+	}
 )
 
 func roleOf(name string) role {
@@ -76,7 +82,7 @@ func assignmentAfter(data []byte, i int) (a assignment, ok bool) {
 		first--
 	}
 	a.name, a.tight = string(data[first:i]), start == i+1 && data[i] == '='
-	if data[skipClosers(data, i)] == ',' && classesIn(a.name)&lower != 0 {
+	if at(data, skipClosers(data, i)) == ',' && classesIn(a.name)&lower != 0 {
 		return a, false // Only a variable's name is followed by its default.
 	}
 	if needsQuote && !isQuote(at(data, start)) && !isQuote(at(data, start+1)) || roleOf(a.name) == ordinary {
@@ -148,7 +154,7 @@ func valueAt(data []byte, i int) (value span, quoted bool) {
 		}
 		return span{i, end}, false
 	}
-	escaped, end := data[i] == '\\', open+1
+	escaped, end := at(data, i) == '\\', open+1
 	for ; end < min(len(data), open+maxValue) && data[end] != data[open] && data[end] != '\n'; end++ {
 		if data[end] == '\\' && at(data, end+1) == data[open] {
 			if escaped {

@@ -15,14 +15,27 @@ type file struct {
 
 // Words in a path, and extensions, of what is there to be tried or read, not to be deployed.
 var (
-	showWords = strings.Fields(`test tests testing testdata testsuite spec specs e2e fixture fixtures mock mocks stub stubs fake fakes dummy
-		example examples sample samples demo demos doc docs documentation tutorial tutorials bench benchmark benchmarks conftest
-		snapshots cassettes recordings vectors stories template templates readme changelog openapi swagger snakeoil localhost`)
-	showExtensions = strings.Fields(".md .mdx .markdown .rst .adoc .txt .snap .pyi .d.ts .d.mts .d.cts .map .1 .pod .example .sample")
-	ciPaths        = strings.Fields(".github/ .gitlab-ci .circleci/ .travis .buildkite/ .devcontainer/ azure-pipelines compose.y docker-compose jenkinsfile")
+	showWords = []string{
+		"test", "tests", "testing", "testdata", "testsuite", "spec", "specs", "e2e", "fixture", "fixtures", "mock", "mocks", "stub",
+		"stubs", "fake", "fakes", "dummy", "example", "examples", "sample", "samples", "demo", "demos", "doc", "docs",
+		"documentation", "tutorial", "tutorials", "bench", "benchmark", "benchmarks", "conftest", "snapshots", "cassettes",
+		"recordings", "vectors", "stories", "template", "templates", "readme", "changelog", "openapi", "swagger", "snakeoil",
+		"localhost",
+	}
+	showExtensions = []string{
+		".md", ".mdx", ".markdown", ".rst", ".adoc", ".txt", ".snap", ".pyi", ".d.ts", ".d.mts", ".d.cts", ".map", ".1", ".t",
+		".pod", ".example", ".sample",
+	}
+	ciPaths = []string{
+		".github/", ".gitlab-ci", ".circleci/", ".travis", ".buildkite/", ".devcontainer/", "azure-pipelines", "compose.y",
+		"docker-compose", "jenkinsfile",
+	}
 )
 
-var codeExtensions = strings.Fields(".js .mjs .cjs .jsx .ts .mts .cts .tsx .map .py .pyi .pyx .go .rs .rb .java .kt .cs .c .h .cc .cpp .swift .php")
+var codeExtensions = []string{
+	".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx", ".map", ".py", ".pyi", ".pyx", ".go", ".rs", ".rb", ".java",
+	".kt", ".cs", ".c", ".h", ".cc", ".cpp", ".swift", ".php",
+}
 
 func (f *file) isCode() bool { return hasAnySuffix(f.path, codeExtensions) }
 
@@ -81,8 +94,11 @@ func (f *file) liveUnlessShown(s span) verdict {
 }
 
 // publicServices hand out keys that only let a client report or search, and that every client holds.
-var publicServices = strings.Fields(`analytics telemetry posthog segment mixpanel amplitude rudder statsig launchdarkly bugsnag rollbar raygun
-	sentry honeycomb logrocket appinsights instrumentation datadoghq algolia docsearch firebase recaptcha mapbox publishable`)
+var publicServices = []string{
+	"analytics", "telemetry", "posthog", "segment", "mixpanel", "amplitude", "rudder", "statsig", "launchdarkly", "bugsnag",
+	"rollbar", "raygun", "sentry", "honeycomb", "logrocket", "appinsights", "instrumentation", "datadoghq", "algolia",
+	"docsearch", "firebase", "recaptcha", "mapbox", "publishable",
+}
 
 func (f *file) isForPublicService(s span) bool {
 	return containsAny(f.around(s, 160)+" "+strings.ToLower(f.path), publicServices)

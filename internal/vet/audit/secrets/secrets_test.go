@@ -272,6 +272,20 @@ func TestAKeyIsPlacedAndMaskedInAnyText(t *testing.T) {
 	})
 }
 
+func TestAnyMixOfPartsIsSurvived(t *testing.T) {
+	m := newMint(6)
+	key := strings.Split(m.privateKey(), "\n")
+	parts := rapid.SampledFrom(append(key, "password", "API_KEY", "--token", "ghp_", "eyJ", ".ey", "Bearer ", "Basic ", "://", "acme.io", "DEK-Info:",
+		"=", ":", ":-", "||", ",", " ", `"`, `'`, `\`, "@", "/", ".", ")", "\n", "é", m.fill("«36»"), m.fill("«12»")))
+	rapid.Check(t, func(t *rapid.T) {
+		text := strings.Join(rapid.SliceOfN(parts, 10, 40).Draw(t, "parts"), "")
+		for end := range len(text) + 1 {
+			Find("a", []byte(text[:end]))
+			Mask(text[:end])
+		}
+	})
+}
+
 func FuzzFindAndMask(f *testing.F) {
 	m := newMint(5)
 	for _, seed := range []string{m.privateKey(), m.jwt(`{"a":1}`), `a://b:«12»@c.io`, `{\"password\": \"«20»\"}`, `--api-key «24» Bearer «24»`, "AKIA«16» «40»"} {

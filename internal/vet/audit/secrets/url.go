@@ -65,8 +65,14 @@ func (l login) masked(line []byte) bool {
 
 var (
 	// Reserved and private endings, and the names that manuals make up.
-	localSuffixes = strings.Fields(".localhost .local .localdomain .internal .lan .home .test .example .invalid .svc .tld .ext")
-	madeUpLabels  = strings.Fields("example host hostname domain server proxy foo bar test company corp mycompany mydomain myhost myserver myproxy somewhere xxx xxxx xxxxx")
+	localSuffixes = []string{
+		".localhost", ".local", ".localdomain", ".internal", ".lan", ".home", ".test", ".example", ".invalid", ".svc", ".tld",
+		".ext",
+	}
+	madeUpLabels = []string{
+		"example", "host", "hostname", "domain", "server", "proxy", "foo", "bar", "test", "company", "corp", "mycompany", "mydomain",
+		"myhost", "myserver", "myproxy", "somewhere", "xxx", "xxxx", "xxxxx",
+	}
 )
 
 // isLocal is true of a host that a stranger could not log in to.
