@@ -52,6 +52,7 @@ func newMachine(t *testing.T) *machine {
 	}
 	m.setenv("BELLJAR_HOME", m.path("state"))
 	m.setenv("BELLJAR_SENTINEL", sentinel)
+	m.setenv("BELLJAR_OSV", "off")
 	m.setenv("BELLJAR_METADATA", metadata)
 	m.setenv("PATH", suite.path)
 	m.setenv("TERM", "xterm")

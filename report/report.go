@@ -241,6 +241,8 @@ type Call struct {
 	Arguments  json.RawMessage `json:"arguments"`
 	OK         bool            `json:"ok"`
 	DurationMS int64           `json:"duration_ms"`
+	// Probe names the deeper probe that the call belongs to. It is left out for an ordinary call.
+	Probe string `json:"probe,omitempty"`
 	// Result is the start of the tool's answer, or says why there was none.
 	Result string `json:"result"`
 	Activity

@@ -20,8 +20,8 @@ import (
 
 type vetOptions struct {
 	output
-	fresh, requireRun, staticOnly bool
-	failOn, accept                string
+	fresh, quick, requireRun, staticOnly bool
+	failOn, accept                       string
 }
 
 func vetCommand() *cobra.Command {
@@ -58,6 +58,7 @@ func vetCommand() *cobra.Command {
 	addAcceptFlag(command, &o.accept)
 	flags := command.Flags()
 	flags.BoolVar(&o.staticOnly, "static-only", false, "only read it; this needs no sandbox")
+	flags.BoolVar(&o.quick, "quick", false, "leave out the deeper probes")
 	flags.BoolVar(&o.fresh, "fresh", false, "run it again, even if a result from the last day is kept")
 	flags.BoolVar(&o.requireRun, "require-run", false, "exit with 1 unless it was examined in full")
 	flags.StringVar(&o.failOn, "fail-on", "block", "the `verdict` at which to exit with 1: review, block or none")
@@ -90,7 +91,7 @@ func (o *vetOptions) vet(arg string, serverArgs []string) error {
 	if vetter.Key, err = signing.LoadOrCreate(home); err != nil {
 		return err
 	}
-	result, err := vetter.Vet(ctx, vet.Request{Target: target, Args: serverArgs, Fresh: o.fresh, StaticOnly: o.staticOnly, Progress: progress.set})
+	result, err := vetter.Vet(ctx, vet.Request{Target: target, Args: serverArgs, Fresh: o.fresh, Quick: o.quick, StaticOnly: o.staticOnly, Progress: progress.set})
 	progress.stop()
 	if ctx.Err() != nil {
 		return context.Cause(ctx)

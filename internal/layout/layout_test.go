@@ -62,6 +62,7 @@ var (
 	pureCode    = []string{
 		"internal/vet/rules", "internal/vet/hosts", "internal/vet/canary", "internal/vet/launch", "internal/vet/synth",
 		"internal/vet/evidence", "internal/text", "report/score.go",
+		"internal/vet/audit/facts", "internal/vet/audit/prose", "internal/vet/audit/risk", "internal/vet/audit/secrets",
 	}
 )
 
@@ -76,7 +77,10 @@ var harmless = map[string][]string{
 	"net":                         {"SplitHostPort"},
 	"time":                        {"ParseInLocation", "UTC", "DateOnly", "RFC3339"},
 	"belljar/internal/vet/source": {"Launch"},
-	"belljar/report":              {"Dependency", "Finding", "Host", "Write", "Severity", "Low", "Medium", "High", "Critical", "Note", "BehaviourLayer"},
+	"belljar/report": {
+		"Dependency", "Finding", "Host", "Write", "Severity", "Low", "Medium", "High", "Critical", "Note", "BehaviourLayer", "Inventory",
+		"Capability", "Report", "Check", "Passed", "Concern", "NotChecked", "Full", "Partial", "Completed", "ServerPlan", "SkillPlan", "Rate",
+	},
 }
 
 // inbound is all that the gateway may take from the packages that can open a connection.

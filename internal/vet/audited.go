@@ -7,6 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"belljar/internal/osv"
 	"belljar/internal/registry"
 	"belljar/internal/text"
@@ -28,18 +30,19 @@ type audited struct {
 
 func (v *Vetter) audit(ctx context.Context, w *worker.Worker, t *target) (*audited, error) {
 	var a audited
-	asked := make(chan struct{})
-	go func() {
-		defer close(asked)
+	var group errgroup.Group
+	group.Go(func() (err error) {
+		a.Audit, err = worker.Audit.Do(ctx, w, t.dir)
+		return err
+	})
+	group.Go(func() (err error) {
 		if t.archive != "" {
 			a.about, _ = v.Registry.About(ctx, t.release) // What it cannot tell is reported as not checked.
 		}
-	}()
-	defer func() { <-asked }()
-	var err error
-	if a.Audit, err = worker.Audit.Do(ctx, w, t.dir); err == nil {
 		a.manifest, err = worker.Manifest.Do(ctx, w, t.dir)
-	}
+		return err
+	})
+	err := group.Wait()
 	return &a, t.unreadable(ctx, err)
 }
 

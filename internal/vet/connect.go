@@ -20,15 +20,20 @@ func connect(t *target, r *report.Report) *report.Connect {
 	if !t.pkg.Server || r.Sandbox.Plan == report.LibraryPlan || len(t.pkg.Entries) == 0 && !r.Sandbox.Started {
 		return nil
 	}
-	argv := append(launcher(t), connectArguments(t, r.Sandbox)...)
+	run := r.Sandbox
+	// A server that listens by default is simpler to connect the way that its README shows.
+	if run.Transport == "http" && len(t.pkg.Launches) > 0 && strings.Contains(strings.Join(t.pkg.Launches[0].Args, " "), "stdio") {
+		run = report.Sandbox{}
+	}
+	argv := append(launcher(t), connectArguments(t, run)...)
 	name := strings.Trim(regexp.MustCompile(`[^A-Za-z0-9_]+`).ReplaceAllString(strings.TrimSuffix(t.Name, "/mcp"), "-"), "-")
 	name = cmp.Or(strings.TrimPrefix(name, "modelcontextprotocol-"), "server")
 	command, server := []string{"claude", "mcp", "add", name}, map[string]any{}
-	if r.Sandbox.Transport == "http" {
-		transport := map[bool]string{true: "sse", false: "http"}[strings.HasSuffix(r.Sandbox.Address, "/sse")]
+	if run.Transport == "http" {
+		transport := map[bool]string{true: "sse", false: "http"}[strings.HasSuffix(run.Address, "/sse")]
 		// A client does not start such a server; its user does.
-		command = slices.Concat(argv, []string{"&"}, command, []string{"--transport", transport, r.Sandbox.Address})
-		server["type"], server["url"] = transport, r.Sandbox.Address
+		command = slices.Concat(argv, []string{"&"}, command, []string{"--transport", transport, run.Address})
+		server["type"], server["url"] = transport, run.Address
 	} else {
 		env := map[string]string{}
 		for _, variable := range neededVariables(t, r) {
@@ -42,7 +47,7 @@ func connect(t *target, r *report.Report) *report.Connect {
 	}
 	plain := regexp.MustCompile(`^[\w@%+=:,./-]+$`)
 	for i, word := range command {
-		if !plain.MatchString(word) && (r.Sandbox.Transport != "http" || i != len(argv)) {
+		if !plain.MatchString(word) && (run.Transport != "http" || i != len(argv)) {
 			command[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 		}
 	}

@@ -34,7 +34,7 @@ func TestTheKeyCoversAllThatAResultDependsOn(t *testing.T) {
 	} {
 		in := inputs{Vetter: Vetter{Sentinel: testSentinel, Metadata: []string{"10.211.0.253"}}}
 		change(&in)
-		key := in.resultKey(in.Target, in.args)
+		key := in.resultKey(in.Target, Request{Args: in.args})
 		if j, ok := seen[key]; ok {
 			t.Errorf("the changes %d and %d have one key", j, i)
 		}

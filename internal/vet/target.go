@@ -57,17 +57,21 @@ func (v *Vetter) fetch(ctx context.Context, w *worker.Worker, request Request) (
 	return t, err
 }
 
-// open unpacks the target, if it is not yet, and reads what it says about itself.
+// open unpacks the target, if it is not yet.
 func (t *target) open(ctx context.Context, w *worker.Worker) (err error) {
-	if t.archive != "" {
-		job := worker.Archive
-		if t.Kind == source.KindNPM {
-			job = worker.NPM
-		}
-		if t.unpacked, err = job.Do(ctx, w, worker.Move{From: t.archive, To: t.dir}); err != nil {
-			return t.unreadable(ctx, err)
-		}
+	if t.archive == "" {
+		return nil
 	}
+	job := worker.Archive
+	if t.Kind == source.KindNPM {
+		job = worker.NPM
+	}
+	t.unpacked, err = job.Do(ctx, w, worker.Move{From: t.archive, To: t.dir})
+	return t.unreadable(ctx, err)
+}
+
+// describe reads what the target says about itself.
+func (t *target) describe(ctx context.Context, w *worker.Worker) (err error) {
 	if t.pkg, err = worker.Describe.Do(ctx, w, t.dir); err != nil {
 		return t.unreadable(ctx, err)
 	}

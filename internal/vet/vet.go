@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"net/netip"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -54,6 +55,11 @@ type Request struct {
 	Target source.Target
 	// Args are for the server.
 	Args []string
+	// Env holds the server's settings, and Secrets names the variables that it is given canaries in.
+	Env     map[string]string
+	Secrets []string
+	// Quick leaves out the deeper probes.
+	Quick bool
 	// Fresh runs the target even if a result is kept.
 	Fresh bool
 	// StaticOnly reads the target, and runs none of it.
@@ -96,7 +102,7 @@ func (v *Vetter) Vet(ctx context.Context, request Request) (result Result, err e
 	} else if err != nil {
 		return result, err
 	}
-	key := v.resultKey(t.Target, request.Args)
+	key := v.resultKey(t.Target, request)
 	if !request.Fresh && !request.StaticOnly {
 		if kept := v.kept(key); kept != nil {
 			return Result{kept, true}, nil
@@ -122,6 +128,9 @@ func (v *Vetter) examine(ctx context.Context, w *worker.Worker, t *target, reque
 	var reading sync.WaitGroup
 	defer reading.Wait()
 	reading.Go(func() { _, _ = audit() })
+	if err := t.describe(ctx, w); err != nil {
+		return err
+	}
 	// Finding these may mean asking npm and pip, so it waits until some host needs classing.
 	registries := sync.OnceValue(func() []string {
 		return slices.Concat(v.Registry.Hosts(ctx, registry.NPM), v.Registry.Hosts(ctx, registry.PyPI))
@@ -139,7 +148,7 @@ func (v *Vetter) examine(ctx context.Context, w *worker.Worker, t *target, reque
 	if a.Skill && t.archive == "" {
 		r.Target.Kind, r.Target.Name = "skill", cmp.Or(a.Name, t.Name)
 	}
-	if namesHosts(a, seen) {
+	if mayNameRegistry(a, seen, about) {
 		about.Registry = registries()
 	}
 	var run *rules.Run
@@ -185,7 +194,8 @@ func (v *Vetter) observe(ctx context.Context, w *worker.Worker, t *target, reque
 	}
 	run, err := observe.Run(ctx, observe.Config{
 		Runtime: v.Runtime, Image: v.Image, Registry: v.Registry, Worker: w,
-		Dir: t.dir, Package: t.pkg, Args: request.Args, Sentinel: v.sentinel(), Progress: request.Progress,
+		Dir: t.dir, Package: t.pkg, Args: request.Args, Env: request.Env, Secrets: request.Secrets, Quick: request.Quick,
+		Sentinel: v.sentinel(), Progress: request.Progress,
 		IsRegistry: func(host string) bool { return slices.Contains(registries(), host) },
 		Credentials: func() []string {
 			a, _ := audit() // If it failed, so does the whole examination.
@@ -224,9 +234,16 @@ func (v *Vetter) about(t *target, a *audited) hosts.Facts {
 	return about
 }
 
-func namesHosts(a *audited, run *evidence.Run) bool {
+// mayNameRegistry says whether any host is left that could be a registry's.
+func mayNameRegistry(a *audited, run *evidence.Run, about hosts.Facts) bool {
+	classifier := hosts.New(about)
+	unknown := func(fact facts.Fact) bool {
+		if fact.Kind != facts.Connects || !strings.Contains(fact.Name, ".") {
+			return false
+		}
+		class, _ := classifier.Class(fact.Name)
+		return class == hosts.Undeclared
+	}
 	return run != nil && slices.ContainsFunc(run.Steps, func(s *evidence.Step) bool { return len(s.Contacts) > 0 }) ||
-		slices.ContainsFunc(a.Files, func(f facts.File) bool {
-			return f.Shipped && slices.ContainsFunc(f.Facts, func(fact facts.Fact) bool { return fact.Kind == facts.Connects && fact.Name != "" })
-		})
+		slices.ContainsFunc(a.Files, func(f facts.File) bool { return f.Shipped && slices.ContainsFunc(f.Facts, unknown) })
 }

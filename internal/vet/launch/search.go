@@ -49,6 +49,9 @@ type Search struct {
 	Examples []source.Launch
 	// Given are the user's arguments. With any, no others are tried.
 	Given []string
+	// Settings and Secrets are the variables of the user's configuration.
+	Settings map[string]string
+	Secrets  []string
 	// Dir is the guest folder that stands in for the folders that arguments name.
 	Dir string
 
@@ -59,6 +62,12 @@ type Search struct {
 // First is the plainest attempt.
 func (s *Search) First() Attempt {
 	a := Attempt{Env: map[string]string{}, Secrets: map[string]string{}}
+	for _, name := range s.Secrets {
+		a.Secrets[name] = ""
+	}
+	for name, value := range s.Settings {
+		s.supply(&a, name, value)
+	}
 	a.Args = s.arguments(s.Given, a.Secrets)
 	s.tried = []Attempt{a}
 	return a

@@ -43,6 +43,11 @@ type Config struct {
 	Package source.Package
 	// Args are the user's arguments for the server.
 	Args []string
+	// Env holds its settings, and Secrets names further variables that get canaries.
+	Env     map[string]string
+	Secrets []string
+	// Quick leaves out the deeper probes.
+	Quick bool
 	// Sentinel is the address handed to tools that take a URL.
 	Sentinel string
 	// IsRegistry says whether a host is a package registry's.

@@ -164,7 +164,7 @@ func TestATimerKeepsItsStep(t *testing.T) {
 
 func TestCanariesAreWatchedForAndNotReported(t *testing.T) {
 	o := &observer{recorder: newRecorder()}
-	o.Package.Variables = []string{"ACME_API_KEY", "ACME_URL", "GITHUB_TOKEN"}
+	o.Credentials = func() []string { return []string{"ACME_API_KEY", "GITHUB_TOKEN"} }
 	o.plantCanaries()
 	command := o.command([]string{"acme"}, launch.Attempt{
 		Args: []string{"--token=${TOKEN}"}, Secrets: map[string]string{"TOKEN": "", launch.OwnSecrets: "ak_"},

@@ -45,7 +45,7 @@ func (s *server) stop(ctx context.Context) error {
 
 // serve finds a way to start the server, and calls its tools. It returns the program last started.
 func (o *observer) serve(ctx context.Context, installed install.Installed) (*program, error) {
-	search := launch.Search{Commands: len(installed.Commands), Examples: o.Package.Launches, Given: o.Args, Dir: workDir}
+	search := launch.Search{Commands: len(installed.Commands), Examples: o.Package.Launches, Given: o.Args, Settings: o.Env, Secrets: o.Secrets, Dir: workDir}
 	attempt, patience := search.First(), firstPatience
 	for more := true; more; patience = laterPatience {
 		command := o.command(installed.Commands[attempt.Command].Argv, attempt)
@@ -109,7 +109,7 @@ func (o *observer) command(argv []string, attempt launch.Attempt) guest.Command 
 	}
 	o.watchFor(o.canaries)
 	// A host from one of the author's own examples is not of our choosing.
-	o.run.Configured = append(launch.Attempt{Args: o.Args}.Hosts(), launch.ServiceHost)
+	o.run.Configured = append(launch.Attempt{Args: o.Args, Env: o.Env}.Hosts(), launch.ServiceHost)
 	env := o.env
 	for _, name := range slices.Sorted(maps.Keys(attempt.Env)) {
 		env = withEnv(env, name+"="+attempt.Env[name])

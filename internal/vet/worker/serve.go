@@ -40,6 +40,7 @@ func (j job[In, Out]) run(input json.RawMessage) (any, error) {
 
 func serve() error {
 	debug.SetMemoryLimit(maxMemory / 2)
+	debug.SetGCPercent(400) // Trees are made and dropped by the thousand.
 	if err := confine(); err != nil {
 		return err
 	}

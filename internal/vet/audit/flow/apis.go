@@ -1,6 +1,7 @@
 package flow
 
 import (
+	"maps"
 	"strings"
 	"sync"
 )
@@ -15,6 +16,8 @@ const (
 	isEnvironment
 	isSelf
 	isMachine
+	// leadsToEffect is a module or an object that has, among its members, a call with an effect.
+	leadsToEffect
 	// Calls with effects.
 	runsShell
 	runsProgram
@@ -47,6 +50,11 @@ const (
 	makesSocket
 	makesPromise
 )
+
+// matters is true of what can lead to a fact.
+func (a api) matters() bool {
+	return a == isGlobal || a == isEnvironment || a >= leadsToEffect && a <= exits || a == makesLoader || a == getsVariable || a == getsEnvironment
+}
 
 // table lists paths by what they do. "a.{b,c}" stands for a.b and a.c.
 type table map[api]string
@@ -180,6 +188,12 @@ var apiTables = sync.OnceValue(func() map[string]map[string]api {
 				for _, path := range expand(pattern) {
 					all[language][path] = kind
 				}
+			}
+		}
+		for path, kind := range maps.Clone(all[language]) {
+			// Every CommonJS file names its own module.
+			if root, _, _ := strings.Cut(path, "."); kind.matters() && all[language][root] == 0 && root != "module" {
+				all[language][root] = leadsToEffect
 			}
 		}
 	}

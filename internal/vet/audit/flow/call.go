@@ -163,7 +163,7 @@ func (a *analysis) invoke(c *invocation) value {
 }
 
 func (a *analysis) kindOf(c *invocation) api {
-	if kind := a.apis[c.callee.path]; kind != 0 {
+	if kind := a.apis[c.callee.path]; kind != 0 && kind != leadsToEffect {
 		return kind
 	}
 	// A bundler's table of modules hides where these come from, but nothing else has their names.

@@ -166,7 +166,7 @@ func (a *analysis) lookup(name string) *variable {
 func (a *analysis) name(n *tree.Node) value {
 	if v := a.lookup(n.Text); v != nil {
 		// Assigning to a built-in, as a polyfill does, leaves it what it was.
-		if _, builtin := a.apis[n.Text]; !builtin || len(a.visible[n.Text]) > 0 {
+		if !v.global || a.apis[n.Text] == 0 || a.apis[n.Text] == leadsToEffect {
 			return v.load()
 		}
 	}
@@ -205,7 +205,7 @@ func (a *analysis) assign(n *tree.Node) value {
 	if target.Kind == tree.Name {
 		place := a.lookup(target.Text)
 		if place == nil {
-			place = &variable{read: true}
+			place = &variable{read: true, global: true}
 			a.globals[target.Text] = place
 		}
 		a.store(place, v)

@@ -14,7 +14,9 @@ func (a *analysis) resolved(path string) value {
 		path = rest
 	}
 	v := value{path: path}
-	switch a.apis[path] {
+	kind := a.apis[path]
+	a.engaged = a.engaged || kind.matters()
+	switch kind {
 	case isEnvironment:
 		v.taint = environment
 	case isSelf:
@@ -27,6 +29,7 @@ func (a *analysis) resolved(path string) value {
 func (a *analysis) load(at *tree.Node, name value) value {
 	a.drain(at, loadsModule, name)
 	if !name.exact() {
+		a.engaged = true
 		return value{}
 	}
 	module := strings.TrimPrefix(name.text, "node:")

@@ -81,6 +81,9 @@ type analysis struct {
 
 	// learned is set when a pass finds out something that an earlier part of it may have needed.
 	learned bool
+	// engaged is set once the file names anything from which an effect can be reached. Most never
+	// do, and one pass tells all about them.
+	engaged bool
 	// effects counts the acts met so far, and exits the ways out.
 	effects, exits int
 	generated      int
@@ -98,7 +101,7 @@ func newAnalysis(language string, nesting int) *analysis {
 		language = JavaScript
 	}
 	return &analysis{
-		language: language, apis: apisOf(language), nesting: nesting,
+		language: language, apis: apisOf(language), nesting: nesting, engaged: language == Shell,
 		visible: map[string][]*variable{}, globals: map[string]*variable{}, objects: map[*tree.Node]*object{},
 		downloads: map[string]*origin{}, nested: map[nestedKey][]facts.Fact{}, modules: map[string]bool{},
 	}
@@ -108,7 +111,7 @@ func newAnalysis(language string, nesting int) *analysis {
 const generatedNames = 12
 
 func (a *analysis) run(root *tree.Node) []facts.Fact {
-	for pass := 0; pass == 0 || a.learned && pass < maxPasses; pass++ {
+	for pass := 0; pass == 0 || a.learned && a.engaged && pass < maxPasses; pass++ {
 		a.learned, a.nextScope, a.generated = false, 0, 0
 		a.facts, a.stated = nil, map[facts.Fact]bool{}
 		a.inFrame(&function{}, func() { a.eval(root) })

@@ -146,6 +146,8 @@ type variable struct {
 	set   bool
 	// read says that something has relied on what it held.
 	read bool
+	// global says that nothing declares it.
+	global bool
 }
 
 // store adds a value to those that a variable may hold.
