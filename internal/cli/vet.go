@@ -133,7 +133,7 @@ func newVetter(ctx context.Context) (*vet.Vetter, error) {
 	}
 	img := image.Host(ctx, cacheDir())
 	v := &vet.Vetter{
-		Runtime: sandboxRuntime(), Image: img, Scratch: scratchDir(), Build: build(), Metadata: metadata, OSV: os.Getenv("BELLJAR_OSV"),
+		Runtime: sandboxRuntime(), Image: img, Scratch: scratchDir(), Cache: cacheDir(), Build: build(), Metadata: metadata, OSV: os.Getenv("BELLJAR_OSV"),
 		Registry: registry.New(registry.Options{CacheDir: cacheDir(), Node: img.NodeVersion()}),
 	}
 	if len(sentinel) > 0 {

@@ -36,10 +36,12 @@ func (v *Vetter) audit(ctx context.Context, w *worker.Worker, t *target) (*audit
 		return err
 	})
 	group.Go(func() (err error) {
+		job := worker.Manifest
 		if t.archive != "" {
+			job = worker.ReleaseManifest
 			a.about, _ = v.Registry.About(ctx, t.release) // What it cannot tell is reported as not checked.
 		}
-		a.manifest, err = worker.Manifest.Do(ctx, w, t.dir)
+		a.manifest, err = job.Do(ctx, w, t.dir)
 		return err
 	})
 	err := group.Wait()
@@ -79,7 +81,9 @@ func (v *Vetter) addSupply(ctx context.Context, r *report.Report, t *target, a *
 	for _, requirement := range a.manifest.Unpinned {
 		supply.Unpinned = append(supply.Unpinned, rules.Requirement(requirement))
 	}
-	advisories, err := osv.New(v.OSV).Query(ctx, v.packagesOf(ctx, r, t, a))
+	database := osv.New(v.OSV)
+	database.CacheDir = v.Cache
+	advisories, err := database.Query(ctx, v.packagesOf(ctx, r, t, a))
 	if err != nil {
 		r.NotExamined = append(r.NotExamined, "Known vulnerabilities were not checked: "+text.Cut(err.Error(), 300)+".")
 	}

@@ -38,6 +38,8 @@ type Vetter struct {
 	Key      ed25519.PrivateKey
 	// Scratch is where runs keep their files. Default: the temporary folder.
 	Scratch string
+	// Cache is where what can be fetched or worked out again is kept. Default: nowhere.
+	Cache string
 	// Results is where reports are kept for a day. Default: they are not kept.
 	Results string
 	// Build identifies this binary, so that no other's results are reused.

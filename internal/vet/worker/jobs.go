@@ -38,15 +38,17 @@ var (
 	Wheel = job[WheelMove, unpack.Result]{"wheel", func(m WheelMove) (unpack.Result, error) {
 		return unpack.Wheel(m.From, m.To, m.GuestVenv, m.PythonVersion, m.Limits)
 	}}
-	Audit      = job[string, facts.Audit]{"audit", audit.Read}
-	Manifest   = job[string, manifest.Facts]{"manifest", func(dir string) (manifest.Facts, error) { return manifest.Read(dir), nil }}
-	Link       = job[Move, struct{}]{"link", link}
-	Describe   = job[string, source.Package]{"describe", source.Describe}
-	ReadModule = job[string, source.Module]{"module", source.ReadModule}
+	Audit    = job[string, facts.Audit]{"audit", audit.Read}
+	Manifest = job[string, manifest.Facts]{"manifest", func(dir string) (manifest.Facts, error) { return manifest.Read(dir), nil }}
+	// ReleaseManifest is for what came from a registry, whose lock no installer honours.
+	ReleaseManifest = job[string, manifest.Facts]{"release", func(dir string) (manifest.Facts, error) { return manifest.ReadRelease(dir), nil }}
+	Link            = job[Move, struct{}]{"link", link}
+	Describe        = job[string, source.Package]{"describe", source.Describe}
+	ReadModule      = job[string, source.Module]{"module", source.ReadModule}
 )
 
 func jobs() []runner {
-	return []runner{Archive, Folder, NPM, Wheel, Link, Describe, ReadModule, Audit, Manifest}
+	return []runner{Archive, Folder, NPM, Wheel, Link, Describe, ReadModule, Audit, Manifest, ReleaseManifest}
 }
 
 // link gives an unpacked tree a second place, by hard links where the file system has them.
