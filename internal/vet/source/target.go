@@ -16,25 +16,39 @@ const (
 	KindPyPI    = EcosystemPyPI
 	KindFolder  = "folder"
 	KindArchive = "archive"
+	KindImage   = "oci"
+	KindRemote  = "remote"
+	KindGit     = "git"
+	KindCrate   = "crates"
+	KindModel   = "hf"
 )
 
 // A Target is what the user asked to have vetted.
 type Target struct {
-	Kind    string
-	Name    string // in a registry; normalised for PyPI
-	Version string // "" for the latest; for npm, also a tag or a range
-	Path    string // of a folder or an archive; absolute
+	Kind string
+	// Name is a package's (normalised for PyPI), an image's reference, a server's URL as it was
+	// typed, or a repository's address without credentials.
+	Name    string
+	Version string // "" for the latest; for npm, also a tag or a range; for git and models, a ref
+	Path    string // of a folder, an archive or an image on disk; absolute
+	Folder  string // inside a repository, with slashes
+	Login   string `json:"-"` // USER[:PASSWORD] from a repository's URL, still escaped; never shown or stored
 }
 
-const targetForms = "give npm:NAME[@VERSION], pypi:NAME[@VERSION], a folder or an archive"
+const targetForms = "give npm:NAME[@VERSION], pypi:NAME[@VERSION], crates:NAME, hf:OWNER/MODEL, oci:IMAGE, " +
+	"github:OWNER/REPO, a URL, a folder or an archive"
 
 var (
-	npmName     = pattern(`^(@[A-Za-z0-9~_-][\w.~-]*/[\w~-]|[A-Za-z0-9~])[\w.~-]*$`)
-	npmVersion  = pattern(`^[\w^~<>=*][\w.+^~<>=*| -]*$`)
-	pypiName    = pattern(`^[A-Za-z0-9]([\w.-]*[A-Za-z0-9])?$`)
-	pypiVersion = pattern(`^v?[0-9][\w.+!-]*$`)
-	pypiGap     = pattern(`[-_.]+`)
-	scheme      = pattern(`^([A-Za-z][A-Za-z0-9+]+:|git@)`) // one letter would be a drive
+	npmName      = pattern(`^(@[A-Za-z0-9~_-][\w.~-]*/[\w~-]|[A-Za-z0-9~])[\w.~-]*$`)
+	npmVersion   = pattern(`^[\w^~<>=*][\w.+^~<>=*| -]*$`)
+	pypiName     = pattern(`^[A-Za-z0-9]([\w.-]*[A-Za-z0-9])?$`)
+	pypiVersion  = pattern(`^v?[0-9][\w.+!-]*$`)
+	crateName    = pattern(`^[A-Za-z][\w-]{0,63}$`)
+	crateVersion = pattern(`^\d+\.\d+\.\d+([+-][\w.+-]+)?$`)
+	modelName    = pattern(`^(\w[\w.-]{0,95}/)?\w[\w.-]{0,95}$`)
+	urlScheme    = pattern(`^((git\+)?(https?|ssh|file)|git)$`)
+	pypiGap      = pattern(`[-_.]+`)
+	scheme       = pattern(`^([A-Za-z][A-Za-z0-9+]+:|git@)`) // one letter would be a drive
 
 	archiveExtensions = []string{".tgz", ".gz", ".tar", ".zip", ".whl", ".mcpb"}
 )
@@ -51,6 +65,18 @@ func ParseTarget(arg string) (Target, error) {
 		return npmTarget(strings.TrimSpace(spec))
 	case prefixed && prefix == KindPyPI:
 		return pypiTarget(strings.TrimSpace(spec))
+	case prefixed && prefix == KindImage:
+		return imageTarget(strings.TrimSpace(spec))
+	case prefixed && prefix == KindCrate:
+		return crateTarget(strings.TrimSpace(spec))
+	case prefixed && prefix == KindModel:
+		return modelTarget(strings.TrimSpace(spec))
+	case prefixed && prefix == "github":
+		return githubTarget(strings.TrimSpace(spec))
+	case prefixed && urlScheme().MatchString(prefix):
+		return urlTarget(strings.TrimSpace(arg))
+	case scpTargetForm().MatchString(strings.TrimSpace(arg)):
+		return scpTarget(strings.TrimSpace(arg))
 	}
 
 	info, err := os.Stat(arg)
@@ -97,6 +123,38 @@ func pypiTarget(spec string) (Target, error) {
 		return Target{}, fmt.Errorf("%q is not an exact version; write pypi:NAME or pypi:NAME@1.2.3", version)
 	}
 	return Target{Kind: KindPyPI, Name: normalPyPIName(name), Version: version}, nil
+}
+
+func imageTarget(reference string) (t Target, err error) {
+	if reference == "" {
+		return t, errors.New("the image is not named; write oci:NAME[:TAG], or oci:PATH for one on disk")
+	}
+	t = Target{Kind: KindImage, Name: reference}
+	if _, missing := os.Stat(reference); missing == nil {
+		t.Path, err = filepath.Abs(reference)
+	}
+	return t, err
+}
+
+func crateTarget(spec string) (Target, error) {
+	name, version, pinned := strings.Cut(spec, "@")
+	if !crateName().MatchString(name) {
+		return Target{}, fmt.Errorf("%q is not a crate's name; write crates:NAME or crates:NAME@1.2.3", name)
+	}
+	if version == "latest" {
+		version = ""
+	} else if pinned && !crateVersion().MatchString(version) {
+		return Target{}, fmt.Errorf("%q is not an exact version; write crates:NAME or crates:NAME@1.2.3", version)
+	}
+	return Target{Kind: KindCrate, Name: name, Version: version}, nil
+}
+
+func modelTarget(spec string) (Target, error) {
+	name, ref, pinned := strings.Cut(spec, "@")
+	if !modelName().MatchString(name) || pinned && !gitRef().MatchString(ref) || strings.Contains(spec, "..") {
+		return Target{}, fmt.Errorf("%q is not a model's name; write hf:OWNER/MODEL, with @REVISION if you want one", spec)
+	}
+	return Target{Kind: KindModel, Name: name, Version: ref}, nil
 }
 
 // normalPyPIName follows PEP 503.
