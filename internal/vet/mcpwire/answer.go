@@ -16,7 +16,9 @@ const (
 // tool only to clients that could serve it.
 func (c *conn) capabilities(era Era) fields {
 	announced := fields{"sampling": fields{}, "elicitation": fields{"form": fields{}, "url": fields{}}}
-	if len(c.roots) > 0 {
+	if c.aloof {
+		clear(announced)
+	} else if len(c.roots) > 0 {
 		announced["roots"] = fields{}
 	}
 	if era == Modern {
@@ -27,6 +29,9 @@ func (c *conn) capabilities(era Era) fields {
 
 // answer returns the result for a server's request, or nil if it is unknown.
 func (c *conn) answer(method string) fields {
+	if c.aloof && method != "ping" {
+		return nil
+	}
 	switch method {
 	case "ping":
 		return fields{}

@@ -22,6 +22,8 @@ type Result struct {
 // maxRounds bounds how often one call may come back for more input.
 const maxRounds = 16
 
+const noInput = "the tool asked for input, which is not given to a remote server"
+
 // Call calls a tool. A tool that fails is a Result; an error means that no
 // reply came, and then Raw still holds what the server said meanwhile.
 func (c *Client) Call(ctx context.Context, tool Tool, args json.RawMessage) (Result, error) {
@@ -77,6 +79,9 @@ func (c *Client) callModern(ctx context.Context, out outgoing) (message, error) 
 			return c.pollTask(ctx, reply.result)
 		case "input_required":
 			c.conn.record(reply.result)
+			if c.conn.aloof {
+				return localFailure(noInput), nil
+			}
 			out.params["inputResponses"] = c.conn.answerInputs(reply.result.get("inputRequests"))
 			delete(out.params, "requestState")
 			if state := reply.result.get("requestState"); state.present() {

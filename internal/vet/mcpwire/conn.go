@@ -47,6 +47,7 @@ type transport interface {
 type conn struct {
 	transport transport
 	roots     []string
+	aloof     bool // offers the server nothing, and answers only its pings
 
 	life context.Context // its cause is why the connection ended
 	end  context.CancelCauseFunc

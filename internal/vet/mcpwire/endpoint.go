@@ -95,7 +95,11 @@ func telling(m *message) int {
 // settles on it. All replies then come on that stream, and its end is the connection's.
 func (t *web) openOldSSE(ctx context.Context, u *url.URL) bool {
 	streaming, cancel := context.WithCancel(t.conn.life)
-	ctx, done := context.WithTimeout(ctx, announceTime)
+	patience := announceTime
+	if t.origin != nil {
+		patience *= 4 // It is far away, and the only candidate.
+	}
+	ctx, done := context.WithTimeout(ctx, patience)
 	defer done()
 	keep := context.AfterFunc(ctx, cancel)
 
@@ -137,6 +141,9 @@ func (t *web) awaitEndpoint(events *eventReader, base *url.URL) (*url.URL, error
 		target, err := base.Parse(string(bytes.TrimSpace(e.data)))
 		if err != nil {
 			return nil, err
+		}
+		if t.origin != nil {
+			return target, t.origin.admit(target)
 		}
 		return t.local(target), nil
 	}

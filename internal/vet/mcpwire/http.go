@@ -52,11 +52,15 @@ func HTTP(dial func(context.Context) (net.Conn, error), port int, hintedPaths []
 			return nil
 		},
 	}
-	c.transport = t
+	return t.start()
+}
+
+func (t *web) start() *Client {
+	t.conn.transport = t
 	for range offerWorkers {
 		t.workers.Go(t.sendOffers)
 	}
-	client := newClient(c)
+	client := newClient(t.conn)
 	client.web = t
 	return client
 }
@@ -74,6 +78,7 @@ type web struct {
 	conn       *conn
 	client     *http.Client
 	host       string
+	origin     *origin // nil unless the server is remote
 	candidates []*url.URL
 	offers     chan outgoing
 	workers    sync.WaitGroup
@@ -188,7 +193,7 @@ func (t *web) do(ctx context.Context, out outgoing) (*http.Response, error) {
 		req.Header.Set("Mcp-Protocol-Version", out.revision.version)
 		req.Header.Set("Mcp-Method", out.method)
 	}
-	return t.client.Do(req)
+	return t.exchange(req)
 }
 
 // get opens an event stream.
@@ -201,7 +206,7 @@ func (t *web) get(ctx context.Context, r route, lastEventID string) (*http.Respo
 	if lastEventID != "" {
 		req.Header.Set("Last-Event-Id", lastEventID)
 	}
-	resp, err := t.client.Do(req)
+	resp, err := t.exchange(req)
 	if err != nil {
 		return nil, err
 	}

@@ -48,6 +48,9 @@ func (c *Client) pollTask(ctx context.Context, created value) (message, error) {
 		switch status {
 		case "working":
 		case "input_required":
+			if c.conn.aloof {
+				return localFailure(noInput), nil
+			}
 			update := c.taskRequest("tasks/update", id)
 			update.params["inputResponses"] = c.conn.answerInputs(task.get("inputRequests"))
 			if reply, err := c.conn.request(ctx, update); err != nil || reply.failure != nil {
