@@ -91,6 +91,7 @@ var commands = map[string]string{
 	`python -c pass`:                                          "!",
 	`docker run -it --rm -e KEY -v a:b reg.test:5000/a/b:2 x`: "oci:reg.test:5000/a/b:2 x",
 	`podman run --entrypoint sh a x`:                          "oci:a ?",
+	`docker run - a`:                                          "!",
 	`docker compose up`:                                       "!",
 	`npx mcp-remote@1 --header A:b https://m.test/sse?key=1`:  "https://m.test/sse",
 	`npx mcp-remote https://m.test/s/a1b2c3d4e5/mcp`:          "https://m.test/s/REDACTED/mcp !",
@@ -134,7 +135,7 @@ func TestEveryClientOnEverySystem(t *testing.T) {
 			"app/.codex/config.toml":          "[mcp_servers.s]\ncommand = 'npx'\nargs = ['a']\nenabled = false",
 			".config/opencode/opencode.json":  `{"mcp": {"s": {"type": "local", "command": ["npx", "a"]}}}`,
 			".config/zed/settings.json":       `{"context_servers": {"s": {"command": {"path": "npx", "args": ["a"]}}}}`,
-			".config/goose/config.yaml":       "extensions:\n  own: {type: builtin}\n  s: {cmd: npx, args: [a]}",
+			".config/goose/config.yaml":       "extensions:\n  own: {type: builtin}\n  s: {cmd: npx, args: [a]}\n  t: {type: stdio}",
 			".continue/config.yaml":           "mcpServers:\n\t- name: s\n\t  command: npx a",
 			"app/.agents/skills/a/k/SKILL.md": "",
 		})
@@ -146,7 +147,7 @@ func TestEveryClientOnEverySystem(t *testing.T) {
 		}
 		want := []string{
 			"Claude Code s npm:a true", "Claude Code p ~/.claude/plugins/cache/p true", "Claude Code p:s npm:a true", "Claude Desktop s npm:a false",
-			"VS Code s npm:a false", "Codex s npm:a true", "OpenCode s npm:a false", "Zed s npm:a false", "Goose s npm:a false",
+			"VS Code s npm:a false", "Codex s npm:a true", "OpenCode s npm:a false", "Zed s npm:a false", "Goose s npm:a false", "Goose t ! false",
 			"Continue s npm:a false", "Cline s npm:a false", "Roo s npm:a true", "any client k ~/app/.agents/skills/a/k false",
 		}
 		if diff := cmp.Diff(want, got); diff != "" || found.Problems != nil {

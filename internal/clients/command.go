@@ -132,7 +132,7 @@ func (f flags) read(args []string) (given options, rest []string, ok bool) {
 		case name == "--":
 			return given, args, true
 		case joined, among(f.switches, name):
-		case len(args) > 0 && (among(f.valued, name) || f.valued == "*" && (len(name) == 2 || name[1] == '-')):
+		case len(args) > 0 && (among(f.valued, name) || f.valued == "*" && (len(name) == 2 || strings.HasPrefix(name, "--"))):
 			value, args = args[0], args[1:]
 		default:
 			return nil, nil, false

@@ -74,7 +74,7 @@ func (f *finder) scope(from origin, top map[string]any, content string) {
 		// Under these keys, other clients keep other things.
 		shared := key == "mcp" || key == "extensions"
 		add := func(name string, value any) {
-			if fields := object(value); !shared || launches(fields) || fields["type"] == "inline_python" {
+			if fields := object(value); !shared || isServer(fields) {
 				entry := from
 				entry.disabled = from.disabled || slices.Contains(off, name)
 				f.server(entry, name, value)
@@ -108,6 +108,11 @@ func first(fields map[string]any, keys []string) any {
 
 func launches(fields map[string]any) bool {
 	return first(fields, commandKeys) != nil || first(fields, urlKeys) != nil
+}
+
+// isServer is also true of an entry that has lost its command, which must not vanish from the list.
+func isServer(fields map[string]any) bool {
+	return launches(fields) || fields["args"] != nil || among("stdio sse streamable_http inline_python local remote", scalar(fields["type"]))
 }
 
 func (f *finder) server(from origin, name string, value any) {

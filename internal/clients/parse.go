@@ -113,6 +113,8 @@ func likelyCause(format, line string) string {
 		return `in double quotes, write each backslash as \\`
 	case format == "JSON" && strings.Contains(line, "'"):
 		return "strings need double quotes"
+	case format == "YAML" && strings.HasPrefix(line, "\t"):
+		return "indent with spaces, not tabs"
 	case format == "YAML":
 		return "check the indentation and the quotes from this line on"
 	}
