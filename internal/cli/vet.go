@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"belljar/internal/clients"
 	"belljar/internal/image"
 	"belljar/internal/registry"
 	"belljar/internal/signing"
@@ -50,6 +51,9 @@ func vetCommand() *cobra.Command {
 			}
 			if err := o.settle(command); err != nil {
 				return err
+			}
+			if clients.IsConfig(args[0]) {
+				return o.vetConfig(args[0], args[1:])
 			}
 			return o.vet(args[0], args[1:])
 		},
