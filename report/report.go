@@ -46,6 +46,8 @@ type Report struct {
 	Credentials  []string     `json:"credentials"`
 	Dependencies []Dependency `json:"dependencies"`
 	Sandbox      Sandbox      `json:"sandbox"`
+	// Probe is left out unless a remote server was probed.
+	Probe *Probe `json:"probe,omitempty"`
 
 	// Attestation signs all of the above but Sandbox, which Observation signs. Both are compact JWS.
 	Attestation string `json:"attestation"`
@@ -139,6 +141,8 @@ type Definition struct {
 	// Digest is the SHA-256 of the whole definition, as RFC 8785 JSON. It is empty for one that
 	// was taken from the source.
 	Digest string `json:"digest"`
+	// SchemaDigest is that of all but the description: the schemas, annotations and the rest.
+	SchemaDigest string `json:"schema_digest,omitempty"`
 }
 
 // Tool is a tool that a server offers.
@@ -170,6 +174,8 @@ const (
 	ServerPlan  = "server"
 	LibraryPlan = "library"
 	SkillPlan   = "skill"
+	// EntrypointPlan is for a container image that is no MCP server.
+	EntrypointPlan = "entrypoint"
 )
 
 // Sandbox is the record of the run.
@@ -232,6 +238,8 @@ type Write struct {
 type Phase struct {
 	Phase string `json:"phase"`
 	What  string `json:"what"`
+	// Entrypoint is set if this is the run of a skill's hook or script, or the start of its server.
+	Entrypoint *Entrypoint `json:"entrypoint,omitempty"`
 	Activity
 }
 

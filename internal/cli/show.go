@@ -106,7 +106,7 @@ func (o *showOptions) targetOf(r *report.Report) (source.Target, error) {
 	}
 	target, err := source.ParseTarget(o.target)
 	if err == nil && (published != (target.Path == "") || published && (target.Kind != r.Target.Kind || target.Name != r.Target.Name)) {
-		err = fmt.Errorf("the report is about the %s target %s, and --target %s is something else", r.Target.Kind, r.Target.Name, o.target)
+		err = fmt.Errorf("the report is about the %s target %s, and --target %s is something else", r.Target.Kind, r.Target.Name, shownTarget(o.target, target))
 	}
 	return target, err
 }

@@ -94,8 +94,9 @@ func (o verifyOptions) checkTarget(ctx context.Context, signed report.Target) er
 	if err != nil {
 		return err
 	}
+	shown := shownTarget(o.target, asked)
 	same := asked.Kind == signed.Kind && asked.Name == signed.Name
-	if asked.Path != "" || same && asked.Version != signed.Version {
+	if asked.Path != "" || asked.Kind == source.KindRemote && shown == signed.Name || same && asked.Version != signed.Version {
 		vetter, err := newVetter(ctx)
 		if err != nil {
 			return err
@@ -109,7 +110,7 @@ func (o verifyOptions) checkTarget(ctx context.Context, signed report.Target) er
 	}
 	if !same {
 		return fmt.Errorf("%w: it is about %s %s (%.19s), and %s is something else; vet that",
-			report.ErrInvalid, signed.Name, signed.Version, signed.Digest, o.target)
+			report.ErrInvalid, signed.Name, signed.Version, signed.Digest, shown)
 	}
 	return nil
 }

@@ -21,6 +21,7 @@ import (
 
 type vetOptions struct {
 	output
+	remote                               remoteOptions
 	fresh, quick, requireRun, staticOnly bool
 	failOn, accept                       string
 }
@@ -49,6 +50,9 @@ func vetCommand() *cobra.Command {
 			case o.failOn != "review" && o.failOn != "block" && o.failOn != "none":
 				return usage(command, "--fail-on takes review, block or none, not %q", o.failOn)
 			}
+			if err := o.remote.check(command, args, o.staticOnly); err != nil {
+				return err
+			}
 			if err := o.settle(command); err != nil {
 				return err
 			}
@@ -59,6 +63,7 @@ func vetCommand() *cobra.Command {
 		},
 	}
 	o.addFlags(command)
+	o.remote.addFlags(command)
 	addAcceptFlag(command, &o.accept)
 	flags := command.Flags()
 	flags.BoolVar(&o.staticOnly, "static-only", false, "only read it; this needs no sandbox")
@@ -86,7 +91,12 @@ func (o *vetOptions) vet(arg string, serverArgs []string) error {
 	defer stop()
 	progress := startProgress()
 	defer progress.stop()
-	vetter, err := newVetter(ctx)
+	// Reading a local target needs no runtime, and finding one can take longer than the audit.
+	var img image.Image
+	if !o.staticOnly || target.Path == "" {
+		img = image.Host(ctx, cacheDir())
+	}
+	vetter, err := newVetterOn(img)
 	if err != nil {
 		return err
 	}
@@ -95,7 +105,7 @@ func (o *vetOptions) vet(arg string, serverArgs []string) error {
 	if vetter.Key, err = signing.LoadOrCreate(home); err != nil {
 		return err
 	}
-	result, err := vetter.Vet(ctx, vet.Request{Target: target, Args: serverArgs, Fresh: o.fresh, Quick: o.quick, StaticOnly: o.staticOnly, Progress: progress.set})
+	result, err := vetter.Vet(ctx, vet.Request{Target: target, Args: serverArgs, Headers: o.remote.headers, Probe: o.remote.probe, Fresh: o.fresh, Quick: o.quick, StaticOnly: o.staticOnly, Progress: progress.set})
 	progress.stop()
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
@@ -127,6 +137,10 @@ func (o *vetOptions) vet(arg string, serverArgs []string) error {
 
 // newVetter wires up all but the key and the kept results.
 func newVetter(ctx context.Context) (*vet.Vetter, error) {
+	return newVetterOn(image.Host(ctx, cacheDir()))
+}
+
+func newVetterOn(img image.Image) (*vet.Vetter, error) {
 	sentinel, err := addresses("BELLJAR_SENTINEL")
 	if err != nil {
 		return nil, err
@@ -135,9 +149,8 @@ func newVetter(ctx context.Context) (*vet.Vetter, error) {
 	if err != nil {
 		return nil, err
 	}
-	img := image.Host(ctx, cacheDir())
 	v := &vet.Vetter{
-		Runtime: sandboxRuntime(), Image: img, Scratch: scratchDir(), Cache: cacheDir(), Build: build(), Metadata: metadata, OSV: os.Getenv("BELLJAR_OSV"),
+		Runtime: sandboxRuntime(), Image: img, Scratch: scratchDir(), Images: imagesDir(), Cache: cacheDir(), Build: build(), Metadata: metadata, OSV: os.Getenv("BELLJAR_OSV"),
 		Registry: registry.New(registry.Options{CacheDir: cacheDir(), Node: img.NodeVersion()}),
 	}
 	if len(sentinel) > 0 {

@@ -76,6 +76,8 @@ func (c *comment) write(v View) {
 	c.checks("Check", v.Checks, checkName)
 	c.checks("Layer", v.Layers, func(check report.Check) string { return check.Name + " " + check.Title })
 	c.abilities(v)
+	c.entrypoints(v)
+	c.sentences("Probe", v.probeLines())
 	c.sentences("Not examined", v.NotExamined)
 	if v.Connect != nil && len(v.Connect.Command) <= maxCommand && tame(v.Connect.Command) == v.Connect.Command {
 		c.block("### Connect\n\n```sh\n%s\n```", v.Connect.Command)

@@ -43,6 +43,9 @@ func (v View) SARIF() ([]byte, error) {
 	if v.Unverified {
 		notices = append(notices, object{"level": "error", "message": sarifMessage(unverified)})
 	}
+	for _, line := range v.probeLines() {
+		notices = append(notices, object{"level": "note", "message": sarifMessage("Probe: " + line)})
+	}
 	for _, sentence := range v.NotExamined {
 		notices = append(notices, object{"level": "note", "message": sarifMessage("Not examined: " + sentence)})
 	}

@@ -30,6 +30,7 @@ func (v View) Terminal(screen Screen) string {
 	p.checks("Layers", v.Layers, func(c report.Check) string { return c.Name + " " + strings.ToLower(c.Title) })
 	p.abilities(v)
 	p.run(v)
+	p.section("Probe", 7, v.probeLines()...)
 	p.section("Not examined", 4, v.NotExamined...)
 	if v.Connect != nil {
 		p.command("Connect", v.Connect.Command)

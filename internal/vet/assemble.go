@@ -8,6 +8,7 @@ import (
 	"belljar/internal/text"
 	"belljar/internal/vet/evidence"
 	"belljar/internal/vet/hosts"
+	"belljar/internal/vet/probe"
 	"belljar/internal/vet/rules"
 	"belljar/report"
 )
@@ -39,10 +40,10 @@ func addRun(r *report.Report, run *rules.Run, image string) {
 		if call := step.Call; call != nil {
 			r.Sandbox.Calls = append(r.Sandbox.Calls, report.Call{
 				Tool: text.Cut(call.Tool.Name, maxName), Arguments: call.Arguments, OK: call.OK,
-				DurationMS: call.Millis, Result: call.Result, Activity: activity,
+				Probe: call.Probe, DurationMS: call.Millis, Result: call.Result, Activity: activity,
 			})
 		} else {
-			r.Sandbox.Phases = append(r.Sandbox.Phases, report.Phase{Phase: step.Phase, What: text.Cut(step.What, 400), Activity: activity})
+			r.Sandbox.Phases = append(r.Sandbox.Phases, report.Phase{Phase: step.Phase, What: text.Cut(step.What, 400), Entrypoint: step.Entrypoint, Activity: activity})
 		}
 	}
 	gaps, caveats := coverage(run)
@@ -60,7 +61,7 @@ func definition(offer rules.Offer) report.Definition {
 		if raw.Canonicalize() != nil {
 			raw = offer.Raw // It has no canonical form, so its bytes must do.
 		}
-		d.Digest = fmt.Sprintf("sha256:%x", sha256.Sum256(raw))
+		d.Digest, d.SchemaDigest = fmt.Sprintf("sha256:%x", sha256.Sum256(raw)), schemaDigest(raw)
 	}
 	return d
 }
@@ -96,7 +97,7 @@ func coverage(run *rules.Run) (gaps, caveats []string) {
 	for _, step := range run.Steps {
 		if step.Call != nil {
 			called[step.Call.Tool.Name] = true
-			worked[step.Call.Tool.Name] = worked[step.Call.Tool.Name] || step.Call.OK
+			worked[step.Call.Tool.Name] = worked[step.Call.Tool.Name] || step.Call.OK && !probe.IsMarked(step.Call.Probe)
 		}
 	}
 	var uncalled, failed []string
@@ -110,6 +111,10 @@ func coverage(run *rules.Run) (gaps, caveats []string) {
 	switch {
 	case !run.Started && run.Plan == report.ServerPlan:
 		gaps = append(gaps, "The server did not start, so none of its tools was called.")
+	case !run.Started && run.Plan == report.SkillPlan:
+		gaps = append(gaps, "None of its hooks, servers and scripts started.")
+	case !run.Started && run.Plan == report.EntrypointPlan:
+		gaps = append(gaps, "Its entrypoint failed, so little or none of its code ran.")
 	case !run.Started:
 		gaps = append(gaps, "It was not imported, so little or none of its code ran.")
 	case len(uncalled) > 0:

@@ -25,12 +25,17 @@ type target struct {
 	release      registry.Release
 	unpacked     unpack.Result
 	pkg          source.Package
+	origin       origin
+	image        *imageTarget
 }
 
 // fetch gets as far as the target's digest.
 func (v *Vetter) fetch(ctx context.Context, w *worker.Worker, request Request) (*target, error) {
 	asked := request.Target
 	t := &target{Target: report.Target{Kind: asked.Kind}, dir: filepath.Join(w.Dir(), "source"), label: asked.Path}
+	if isImage(ctx, w, asked) {
+		return t, v.fetchImage(ctx, w, t, request)
+	}
 	if asked.Path != "" {
 		request.Progress("Reading " + asked.Path)
 		job := worker.Folder
@@ -44,6 +49,9 @@ func (v *Vetter) fetch(ctx context.Context, w *worker.Worker, request Request) (
 	}
 
 	request.Progress("Fetching " + asked.Name)
+	if fetch := v.fetcher(asked.Kind); fetch != nil {
+		return t, fetch(ctx, w, t, request)
+	}
 	release, err := v.Registry.Resolve(ctx, registry.Ecosystem(asked.Kind), asked.Name, asked.Version, registry.Python{Version: v.Image.PythonVersion()})
 	if err != nil {
 		return t, err
@@ -59,6 +67,9 @@ func (v *Vetter) fetch(ctx context.Context, w *worker.Worker, request Request) (
 
 // open unpacks the target, if it is not yet.
 func (t *target) open(ctx context.Context, w *worker.Worker) (err error) {
+	if t.image != nil {
+		return t.unreadable(ctx, t.image.open(ctx, w, t.dir))
+	}
 	if t.archive == "" {
 		return nil
 	}
@@ -75,8 +86,12 @@ func (t *target) describe(ctx context.Context, w *worker.Worker) (err error) {
 	if t.pkg, err = worker.Describe.Do(ctx, w, t.dir); err != nil {
 		return t.unreadable(ctx, err)
 	}
+	if t.image != nil {
+		t.image.describe(&t.pkg)
+		return nil
+	}
 	// What a registry calls a package outranks what the package calls itself.
-	if t.archive == "" {
+	if t.planFromSource(); t.archive == "" && t.origin.commit == "" {
 		t.Name, t.Version = cmp.Or(t.pkg.Name, t.Name), t.pkg.Version
 	}
 	return nil
@@ -94,6 +109,7 @@ func (t *target) caveats() (sentences []string) {
 	if t.archive != "" && t.release.Integrity == "" {
 		sentences = append(sentences, "The registry publishes no digest for it, so the download could not be checked.")
 	}
+	sentences = append(sentences, t.origin.caveats...)
 	var left []string
 	for _, omission := range t.unpacked.LeftOut {
 		left = append(left, fmt.Sprintf("%s (%s)", text.Cut(omission.Path, 100), omission.Why))
@@ -109,6 +125,9 @@ func (t *target) caveats() (sentences []string) {
 
 // Digest finds a target's digest, as a report would give it, without running anything.
 func (v *Vetter) Digest(ctx context.Context, asked source.Target) (digest string, err error) {
+	if asked.Kind == source.KindRemote {
+		return remoteDigest(ctx, Request{Target: asked})
+	}
 	w, err := worker.Start(v.Scratch)
 	if err != nil {
 		return "", err

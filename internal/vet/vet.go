@@ -42,6 +42,8 @@ type Vetter struct {
 	Cache string
 	// Results is where reports are kept for a day. Default: they are not kept.
 	Results string
+	// Images is where container images are kept, unpacked. Default: they are not kept.
+	Images string
 	// Build identifies this binary, so that no other's results are reused.
 	Build string
 	// Sentinel is the internal address handed to tools that take a URL. Default: DefaultSentinel.
@@ -62,6 +64,9 @@ type Request struct {
 	Secrets []string
 	// Quick leaves out the deeper probes.
 	Quick bool
+	// Headers go to a remote server, each as "Name: value". Probe calls some of its read-only tools.
+	Headers []string
+	Probe   bool
 	// Fresh runs the target even if a result is kept.
 	Fresh bool
 	// StaticOnly reads the target, and runs none of it.
@@ -81,6 +86,9 @@ type Result struct {
 func (v *Vetter) Vet(ctx context.Context, request Request) (result Result, err error) {
 	if request.Progress == nil {
 		request.Progress = func(string) {}
+	}
+	if request.Target.Kind == source.KindRemote {
+		return v.vetRemote(ctx, request)
 	}
 	w, err := worker.Start(v.Scratch)
 	if err != nil {
@@ -133,6 +141,9 @@ func (v *Vetter) examine(ctx context.Context, w *worker.Worker, t *target, reque
 	if err := t.describe(ctx, w); err != nil {
 		return err
 	}
+	if err := t.findParts(ctx, w, audit); err != nil {
+		return err
+	}
 	// Finding these may mean asking npm and pip, so it waits until some host needs classing.
 	registries := sync.OnceValue(func() []string {
 		return slices.Concat(v.Registry.Hosts(ctx, registry.NPM), v.Registry.Hosts(ctx, registry.PyPI))
@@ -147,7 +158,7 @@ func (v *Vetter) examine(ctx context.Context, w *worker.Worker, t *target, reque
 	}
 	r.Target, r.Credentials = t.Target, a.credentials(t.pkg)
 	about := v.about(t, a)
-	if a.Skill && t.archive == "" {
+	if a.Skill && t.image == nil && t.archive == "" && (t.pkg.Skill == nil || !t.pkg.Skill.Bundle) {
 		r.Target.Kind, r.Target.Name = "skill", cmp.Or(a.Name, t.Name)
 	}
 	if mayNameRegistry(a, seen, about) {
@@ -156,7 +167,7 @@ func (v *Vetter) examine(ctx context.Context, w *worker.Worker, t *target, reque
 	var run *rules.Run
 	if seen != nil {
 		run = rules.NewRun(seen, about, v.sentinel())
-		addRun(r, run, v.Image.Name)
+		addRun(r, run, v.imageFor(t).Name)
 	}
 	offers := rules.Offers(a.Audit, run)
 	addOffers(r, offers)
@@ -172,6 +183,9 @@ func (v *Vetter) examine(ctx context.Context, w *worker.Worker, t *target, reque
 	if t.pkg.Server && !r.Sandbox.Started {
 		r.NotExamined = append(r.NotExamined, "Its tools were taken from its source, which may not show them all.")
 	}
+	if t.image != nil {
+		t.image.addTo(r, t)
+	}
 	r.Connect = connect(t, r)
 	rules.Sort(r.Findings)
 	rules.Summarise(r, vulnerabilitiesChecked)
@@ -184,18 +198,19 @@ func (v *Vetter) sentinel() string { return cmp.Or(v.Sentinel, DefaultSentinel) 
 func (v *Vetter) observe(ctx context.Context, w *worker.Worker, t *target, request Request, r *report.Report,
 	audit func() (*audited, error), registries func() []string,
 ) (*evidence.Run, error) {
+	if t.origin.static != "" {
+		r.NotExamined = append(r.NotExamined, t.origin.static)
+		return nil, nil
+	}
 	if request.StaticOnly {
 		r.NotExamined = append(r.NotExamined, "It was not run (--static-only), so what it really does was not seen.")
 		return nil, nil
 	}
-	if !t.pkg.Server && t.archive == "" && (t.pkg.Python == nil || t.pkg.Python.Form == source.FormLoose) {
-		if a, err := audit(); err != nil || a.Skill {
-			r.NotExamined = append(r.NotExamined, "A skill's hooks and scripts are read, but not run.")
-			return nil, err
-		}
+	if t.notExercised(r) {
+		return nil, nil
 	}
 	run, err := observe.Run(ctx, observe.Config{
-		Runtime: v.Runtime, Image: v.Image, Registry: v.Registry, Worker: w,
+		Runtime: v.Runtime, Image: v.imageFor(t), Registry: v.Registry, Worker: w,
 		Dir: t.dir, Package: t.pkg, Args: request.Args, Env: request.Env, Secrets: request.Secrets, Quick: request.Quick,
 		Sentinel: v.sentinel(), Progress: request.Progress,
 		IsRegistry: func(host string) bool { return slices.Contains(registries(), host) },

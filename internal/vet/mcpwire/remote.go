@@ -90,6 +90,9 @@ func (o *origin) RoundTrip(req *http.Request) (*http.Response, error) {
 	resp, err := o.next.RoundTrip(req)
 	switch {
 	case err != nil:
+		if req.Context().Err() == nil && req.Method == http.MethodPost {
+			_ = o.note(err)
+		}
 	case resp.StatusCode == http.StatusUnauthorized, resp.StatusCode == http.StatusForbidden:
 		_ = o.note(fmt.Errorf("%w (HTTP %d %s)", ErrDenied, resp.StatusCode, http.StatusText(resp.StatusCode)))
 	case resp.StatusCode/100 == 2 && req.Method == http.MethodPost:
@@ -110,8 +113,8 @@ func (o *origin) checkRedirect(req *http.Request, via []*http.Request) error {
 	return nil
 }
 
-// Obstacle returns the ErrDenied or ErrElsewhere that a remote server has given since it last
-// took a message, or nil. It says more than the error of the method that failed.
+// Obstacle returns the ErrDenied, ErrElsewhere or failure to connect that was met since a remote
+// server last took a message, or nil. It says more than the error of the method that failed.
 func (c *Client) Obstacle() error {
 	if c.web == nil || c.web.origin == nil {
 		return nil

@@ -65,14 +65,15 @@ func (s *Server) Close(ctx context.Context) { s.client.Leave(ctx) }
 // explain names the cause of a failure and the next step. It does not wrap err, whose words are the server's.
 func (s *Server) explain(err error) error {
 	cause, advice := err.Error(), "Check that this is the server's MCP endpoint, which often ends in /mcp or /sse"
-	untrusted, isUntrusted := errors.AsType[*tls.CertificateVerificationError](err)
-	unreached, isUnreached := errors.AsType[*net.OpError](err)
-	switch obstacle := s.client.Obstacle(); {
+	obstacle := s.client.Obstacle()
+	untrusted, isUntrusted := errors.AsType[*tls.CertificateVerificationError](obstacle)
+	unreached, isUnreached := errors.AsType[*net.OpError](obstacle)
+	switch {
 	case errors.Is(obstacle, mcpwire.ErrDenied) && len(s.address.HeaderNames()) > 0:
 		cause, advice = obstacle.Error(), "It did not accept your credentials; check the token given with --header or in the URL"
 	case errors.Is(obstacle, mcpwire.ErrDenied):
 		cause, advice = obstacle.Error(), "It wants a credential; pass a token to `belljar vet` with --header 'Authorization: Bearer TOKEN'"
-	case obstacle != nil:
+	case errors.Is(obstacle, mcpwire.ErrElsewhere):
 		cause, advice = obstacle.Error(), "That was not followed; if you trust that address, vet it instead"
 	case isUntrusted:
 		cause = "its certificate does not verify: " + untrusted.Err.Error()
