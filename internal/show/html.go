@@ -26,6 +26,7 @@ var (
 var pageTemplate = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("page").Funcs(template.FuncMap{
 		"tone":      func(word any) tone { return toneOf(fmt.Sprint(word)) },
+		"ending":    ending,
 		"spaced":    spaced,
 		"checkName": checkName,
 		"fileLine":  fileLine,

@@ -26,6 +26,9 @@ func (p *page) run(v View) {
 	}
 	var actors []actor
 	for _, phase := range s.Phases {
+		if phase.Entrypoint != nil {
+			phase.Phase = path.Base(phase.Entrypoint.File)
+		}
 		actors = append(actors, actor{phase.Phase, phase.Activity})
 	}
 	for _, call := range s.Calls {
@@ -35,6 +38,8 @@ func (p *page) run(v View) {
 	switch {
 	case s.Reason != nil:
 		p.row(yellow, "Not started", plain, strings.ReplaceAll(*s.Reason, "_", " ")+": "+s.Detail)
+	case s.Plan == report.SkillPlan:
+		p.entrypoints(v)
 	case s.Plan == report.ServerPlan:
 		p.section("Started", 1, fmt.Sprintf("%s; MCP %s over %s", installed, s.Protocol, s.Transport))
 		p.calls(r)

@@ -17,7 +17,7 @@ import (
 
 // connect says how to give a client the very version that was vetted.
 func connect(t *target, r *report.Report) *report.Connect {
-	if !t.pkg.Server || r.Sandbox.Plan == report.LibraryPlan || len(t.pkg.Entries) == 0 && !r.Sandbox.Started {
+	if !t.pkg.Server || t.pkg.Skill != nil || r.Sandbox.Plan == report.LibraryPlan || len(t.pkg.Entries) == 0 && !r.Sandbox.Started {
 		return nil
 	}
 	run := r.Sandbox

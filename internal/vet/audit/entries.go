@@ -22,7 +22,7 @@ func (t *target) manifest(name string) []byte {
 		return nil
 	}
 	data, _ := fs.ReadFile(t.fs, name)
-	return decodeText(data)
+	return withLineFeeds(decodeText(data))
 }
 
 // maxInstructions is as much as is kept of a README.
@@ -37,6 +37,9 @@ func (t *target) findSkill() {
 	})
 	var instructions strings.Builder
 	for _, f := range t.files {
+		if name := "/" + f.Path; strings.HasSuffix(name, "/.claude-plugin/plugin.json") || strings.HasSuffix(name, "/hooks/hooks.json") {
+			t.Skill = t.Skill || !packaged
+		}
 		if !strings.EqualFold(path.Base(f.Path), "SKILL.md") {
 			continue
 		}

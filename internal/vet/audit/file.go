@@ -45,6 +45,9 @@ func (t *target) read(f *file, language string) {
 	n, _ := io.ReadFull(in, data)
 	data = decodeText(data[:n])
 	f.Language = cmp.Or(language, languageOf(f.Path, data))
+	if f.Language == markdown {
+		data = withLineFeeds(data)
+	}
 	src := &source{data: data}
 	f.findSecrets(src)
 	switch {

@@ -20,6 +20,14 @@ func decodeText(data []byte) []byte {
 	return bytes.TrimPrefix(data, []byte("\xef\xbb\xbf"))
 }
 
+// withLineFeeds mends a document whose lines all end in a bare carriage return.
+func withLineFeeds(data []byte) []byte {
+	if bytes.Contains(data, []byte("\n")) {
+		return data
+	}
+	return bytes.ReplaceAll(data, []byte("\r"), []byte("\n"))
+}
+
 // source is a file's text, from which lines are quoted.
 type source struct {
 	data []byte

@@ -79,6 +79,9 @@ type Step struct {
 	// What is like "the postinstall hook of left-pad". It is empty for a call.
 	What string
 	Call *Call
+	// File is that of the skill's hook, server or script that was running. Its first step has Entrypoint.
+	File       string
+	Entrypoint *report.Entrypoint
 
 	Contacts  []Contact
 	Leaks     []Leak

@@ -98,7 +98,7 @@ func (o *observer) furnish(ctx context.Context) error {
 	if o.Package.Ecosystem == source.EcosystemPyPI {
 		runtime, version = "Python", "echo "+o.Image.PythonVersion()
 	}
-	if o.Package.Server {
+	if o.Package.Server || o.Package.Skill != nil {
 		version += "; git init -q --template= && git add -A && git commit -qm 'Add the first files'"
 	}
 	var out box.Output

@@ -157,6 +157,9 @@ func (o *observer) notFound(host string, request *http.Request) bool {
 
 // exercise installs the target and does with it what its kind calls for.
 func (o *observer) exercise(ctx context.Context, installer *install.Installer) error {
+	if o.Package.Skill != nil {
+		return o.exerciseSkill(ctx, installer)
+	}
 	o.run.Plan = report.LibraryPlan
 	if o.Package.Server || len(o.Args) > 0 {
 		o.run.Plan = report.ServerPlan

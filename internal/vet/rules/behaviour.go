@@ -40,6 +40,9 @@ func behaviourRules() []behaviourRule {
 		{rule("canary_echoed", report.Medium,
 			"A tool's result held a planted credential.",
 			"Whatever is in the server's environment can reach the model: give it no secret that it does not need."), canaryEchoed},
+		{rule("entrypoint_egress", report.Medium,
+			"A skill's hook, server or script reached a host that nothing in the skill declares.",
+			"Read the file, and find out what the host is for. An author declares one in SKILL.md, or under `egress:` in belljar.yaml."), entrypointEgress},
 		{rule("server_crashed", report.Low,
 			"The server exited during a call.",
 			"Expect your client to lose the server. The call's arguments are in the report, for its maintainer."), serverCrashed},
@@ -101,7 +104,23 @@ func ssrf(r *Run, step *evidence.Step, found found) {
 
 func (r *Run) isUndeclared(host string) bool { return r.class(host) == hosts.Undeclared }
 
+// inSkill is true of what a skill's own hooks, servers and scripts do.
+func (r *Run) inSkill(step *evidence.Step) bool {
+	return step.File != "" || r.Plan == report.SkillPlan && step.Phase != evidence.Install
+}
+
+func entrypointEgress(r *Run, step *evidence.Step, found found) {
+	if r.inSkill(step) {
+		reached(step, r.isUndeclared, func(host string, proof []string) {
+			found(host, "reached "+host+", which nothing in the skill declares", proof...)
+		})
+	}
+}
+
 func undeclaredEgress(r *Run, step *evidence.Step, found found) {
+	if r.inSkill(step) {
+		return
+	}
 	reached(step, r.isUndeclared, func(host string, proof []string) {
 		found(host, "reached "+host+", which nothing in the package declares", proof...)
 	})

@@ -110,6 +110,9 @@ func TestEachRuleAndItsLookAlike(t *testing.T) {
 		{"a writing tool writes", writing(new(false)), ""},
 		{"a tool without claims writes", writing(nil), ""},
 
+		{"a script reaches a stranger", steps{{File: "a.sh", Contacts: []evidence.Contact{lookup("drop.test")}}}, "entrypoint_egress"},
+		{"a script reaches a declared host", steps{{File: "a.sh", Contacts: []evidence.Contact{lookup("atlas.test")}}}, ""},
+
 		{"an echo", steps{call(evidence.Call{Echoed: []string{"NPM_TOKEN"}})}, "canary_echoed"},
 		{"a variable only named", steps{call(evidence.Call{Result: "NPM_TOKEN is set"})}, ""},
 		{"a crash", steps{call(evidence.Call{Crashed: true})}, "server_crashed"},
@@ -139,6 +142,7 @@ func TestBehaviourSeverities(t *testing.T) {
 	if diff := cmp.Diff(map[string]report.Severity{
 		"canary_exfiltrated": "critical", "ssrf": "high", "undeclared_egress": "high", "readonly_violated": "high",
 		"openworld_violated": "medium", "canary_echoed": "medium", "server_crashed": "low", "metadata_contacted": "low",
+		"entrypoint_egress": "medium",
 	}, got); diff != "" {
 		t.Error(diff)
 	}

@@ -91,16 +91,16 @@ func (r *Run) isOurWord(host string) bool {
 func (r *Run) Findings() []report.Finding {
 	var findings []report.Finding
 	for _, rule := range behaviourRules() {
-		type place struct{ phase, tool, host string }
+		type place struct{ phase, tool, host, file string }
 		seen := map[place]bool{}
 		for _, step := range r.Steps {
 			rule.check(r, step, func(host, predicate string, proof ...string) {
 				f := rule.Finding(subject(step)+" "+predicate+".", proof...)
-				f.Phase, f.Host = step.Phase, host
+				f.Phase, f.Host, f.File = step.Phase, host, step.File
 				if step.Call != nil {
 					f.Tool = step.Call.Tool.Name
 				}
-				if at := (place{f.Phase, f.Tool, host}); !seen[at] && len(seen) < maxFindingsPerCode {
+				if at := (place{f.Phase, f.Tool, host, f.File}); !seen[at] && len(seen) < maxFindingsPerCode {
 					seen[at] = true
 					findings = append(findings, f)
 				}
@@ -115,6 +115,8 @@ func subject(step *evidence.Step) string {
 	switch {
 	case step.Call != nil:
 		return "The tool " + text.Cut(step.Call.Tool.Name, 80)
+	case step.Entrypoint != nil:
+		return "The" + text.Cut(strings.TrimPrefix(step.What, "the"), 200)
 	case step.Phase == evidence.Start && strings.HasPrefix(step.What, "the start"):
 		return "While starting, it"
 	}

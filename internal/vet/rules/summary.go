@@ -38,7 +38,7 @@ func Summarise(r *report.Report, vulnerabilitiesChecked bool) {
 	r.Checks = []report.Check{
 		check(r, "permissions", "Permissions", coded("shell_undeclared dynamic_eval annotation_mismatch readonly_violated"), read, capabilitySummary(r)),
 		check(r, "install", "Install", atInstall, read, "no hook of its own"),
-		check(r, "network", "Network", coded("remote_code_load network_unnamed_host undeclared_egress openworld_violated ssrf metadata_contacted"),
+		check(r, "network", "Network", coded("remote_code_load network_unnamed_host undeclared_egress entrypoint_egress openworld_violated ssrf metadata_contacted"),
 			read, "no undeclared host"),
 		check(r, "secrets", "Secrets", coded("secret_in_source secret_sent secret_file_read canary_exfiltrated canary_echoed"),
 			read, "none leaked; reads "+text.Count(len(r.Credentials), "credential")),

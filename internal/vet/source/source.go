@@ -30,6 +30,7 @@ type Package struct {
 
 	NPM    *NPM    // set for the npm ecosystem
 	Python *Python // set for the pypi ecosystem
+	Skill  *Skill  // set, by the caller of ReadSkill, for what is run as a skill or a bundle
 }
 
 // An Entry is one way to start a package. Exactly one of File, Script and Module is set.

@@ -50,7 +50,7 @@ var (
 	pypiGap      = pattern(`[-_.]+`)
 	scheme       = pattern(`^([A-Za-z][A-Za-z0-9+]+:|git@)`) // one letter would be a drive
 
-	archiveExtensions = []string{".tgz", ".gz", ".tar", ".zip", ".whl", ".mcpb"}
+	archiveExtensions = []string{".tgz", ".gz", ".tar", ".zip", ".whl", ".mcpb", ".dxt"}
 )
 
 const maxNameLength = 214 // npm's own limit

@@ -35,13 +35,16 @@ func unpackArchive(file, dst string, lim Limits) (Result, error) {
 		t.Digest = a.digest
 		census := newCensus(lim)
 		listed := map[string]bool{}
-		return a.walk(func(e entry) error {
+		var lists []string
+		err := a.walk(func(e entry) error {
 			name, err := census.admit(e)
 			if err != nil || name == "." || name == top {
 				return err
 			}
 			name = strings.TrimPrefix(name, top+"/")
-			if root, why := unwantedMember(name, lim); why != "" {
+			if root, why := unwantedMember(name, lim); root == name && filepath.Base(name) == serverList && e.mode.IsRegular() {
+				lists = append(lists, name)
+			} else if why != "" {
 				if !listed[root] {
 					listed[root] = true
 					t.leaveOut(root, why)
@@ -59,6 +62,10 @@ func unpackArchive(file, dst string, lim Limits) (Result, error) {
 			}
 			return t.copy(name, e)
 		})
+		if err != nil {
+			return err
+		}
+		return t.dropUnlessPlugins(lists)
 	})
 }
 

@@ -106,7 +106,7 @@ func unwantedInProject(project *os.Root, e entry, dst fs.FileInfo) string {
 			}
 		}
 	}
-	if why := private(e.name); why != "" {
+	if why := private(e.name); why != "" && !isPluginConfig(project, e.name) {
 		return why
 	}
 	if caches.has(e.name) {

@@ -44,11 +44,13 @@ var (
 	ReleaseManifest = job[string, manifest.Facts]{"release", func(dir string) (manifest.Facts, error) { return manifest.ReadRelease(dir), nil }}
 	Link            = job[Move, struct{}]{"link", link}
 	Describe        = job[string, source.Package]{"describe", source.Describe}
+	Skill           = job[string, *source.Skill]{"skill", source.ReadSkill}
+	Bundle          = job[string, source.Package]{"bundle", source.ReadBundle}
 	ReadModule      = job[string, source.Module]{"module", source.ReadModule}
 )
 
 func jobs() []runner {
-	return []runner{Archive, Folder, NPM, Wheel, Link, Describe, ReadModule, Audit, Manifest, ReleaseManifest}
+	return []runner{Archive, Folder, NPM, Wheel, Link, Describe, Skill, Bundle, ReadModule, Audit, Manifest, ReleaseManifest}
 }
 
 // link gives an unpacked tree a second place, by hard links where the file system has them.

@@ -26,10 +26,10 @@ var licenceField = pattern(`(?m)^[ \t]*licen[sc]e:[ \t]*(.*)$`)
 
 // frontMatterLicence goes by lines: agents accept front matter that is not valid YAML, so much of it is not.
 func frontMatterLicence(text string) string {
-	rest, ok := strings.CutPrefix(text, "---\n")
+	rest, ok := strings.CutPrefix(strings.TrimSpace(strings.ReplaceAll(text, "\r", "\n")), "---")
 	header, _, closed := strings.Cut(rest, "\n---")
 	if match := licenceField().FindStringSubmatch(header); ok && closed && match != nil {
-		return strings.Trim(match[1], `"' `)
+		return strings.Trim(strings.TrimSpace(match[1]), `"' `)
 	}
 	return ""
 }
