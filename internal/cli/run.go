@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -28,7 +29,7 @@ const (
 type runOptions struct {
 	interactive, terminal bool
 	mounts, env           []string
-	memory, dir           string
+	memory, dir, image    string
 	timeout               time.Duration
 }
 
@@ -38,12 +39,13 @@ func runCommand() *cobra.Command {
 		Use:   "run [flags] -- COMMAND [ARG...]",
 		Short: "Run a command in a fresh sandbox with no network",
 		Long: "Run a command in a fresh sandbox. It sees the system's programs, Node and Python, and none of\n" +
-			"your files or variables unless you pass them in. It has no network.\n\n" +
+			"your files or variables unless you pass them in. It has no network.\n" +
+			"With --image it sees a container image instead, and with no command runs the image's own.\n\n" +
 			"Exits with the command's code; 124 if it timed out; 125 if belljar could not run it.",
-		Example: "  belljar run -- python3 -c 'print(1 + 1)'\n  belljar run -it -- bash\n" +
+		Example: "  belljar run -- python3 -c 'print(1 + 1)'\n  belljar run -it -- bash\n  belljar run --image app.tar\n" +
 			"  belljar run --mount .:/work:rw --workdir /work --timeout 5m -- npm test",
 		RunE: func(command *cobra.Command, args []string) error {
-			if len(args) == 0 {
+			if len(args) == 0 && o.image == "" {
 				return usage(command, "name the command to run")
 			}
 			return o.run(args)
@@ -55,7 +57,8 @@ func runCommand() *cobra.Command {
 	flags.BoolVarP(&o.terminal, "tty", "t", false, "give the command a terminal")
 	flags.StringArrayVar(&o.mounts, "mount", nil, "share a file or folder, read-only unless marked rw: `HOST[:GUEST][:ro|:rw]`")
 	flags.StringArrayVarP(&o.env, "env", "e", nil, "set a variable, or with no value pass yours in: `NAME[=VALUE]`")
-	flags.StringVarP(&o.dir, "workdir", "w", sandbox.Home, "the `folder` that the command starts in")
+	flags.StringVarP(&o.dir, "workdir", "w", "", "the `folder` that the command starts in (default: the image's, or "+sandbox.Home+")")
+	flags.StringVar(&o.image, "image", "", "run in a container image: a `reference`, an archive or an OCI layout")
 	flags.StringVar(&o.memory, "memory", "1G", "the most memory to use, files included, as a `size` like 256M")
 	flags.DurationVar(&o.timeout, "timeout", 0, "end the command after this long, like 30s (default: never)")
 	return command
@@ -66,6 +69,20 @@ func (o runOptions) run(argv []string) (err error) {
 	if err != nil {
 		return err
 	}
+	img, release, err := o.root(&spec)
+	if err != nil {
+		return err
+	}
+	defer release()
+	command := guest.Command{Argv: argv, Env: mergeEnv(img.Env(), env), Dir: cmp.Or(o.dir, sandbox.Home), User: spec.Owner}
+	if c := img.Container; c != nil {
+		if command.Dir = cmp.Or(o.dir, c.WorkDir); len(argv) == 0 {
+			command.Argv = c.Command(nil)
+		}
+		if len(command.Argv) == 0 {
+			return errors.New("the image names no command; give one after --")
+		}
+	}
 	var outOfMemory atomic.Bool
 	spec.Events = func(e sandbox.Event) { outOfMemory.CompareAndSwap(false, e.OutOfMemory) }
 	signals := make(chan os.Signal, 4)
@@ -73,14 +90,11 @@ func (o runOptions) run(argv []string) (err error) {
 	defer signal.Stop(signals)
 
 	ctx := context.Background()
-	img := image.Host(ctx, cacheDir())
-	spec.Root = img.Root
 	box, err := sandboxRuntime().Start(ctx, spec)
 	if err != nil {
 		return err
 	}
-	command := guest.Command{Argv: argv, Env: mergeEnv(img.Env(), env), Dir: o.dir, User: spec.Owner}
-	result, err := o.attend(ctx, box, command, signals)
+	result, err := o.attend(ctx, box, img, command, signals)
 	if destroyErr := box.Destroy(); err == nil {
 		err = destroyErr
 	}
@@ -106,12 +120,17 @@ func (o runOptions) run(argv []string) (err error) {
 const stopGrace = 2 * time.Second
 
 // attend runs the command, and joins it to our streams, terminal and signals until it ends.
-func (o runOptions) attend(ctx context.Context, box sandbox.Instance, command guest.Command, signals chan os.Signal) (guest.Exit, error) {
+func (o runOptions) attend(ctx context.Context, box sandbox.Instance, img image.Image, command guest.Command, signals chan os.Signal) (guest.Exit, error) {
 	agent, err := guest.NewClient(box.Agent())
 	if err != nil {
 		return guest.Exit{}, err
 	}
 	defer agent.Close()
+	if img.Container != nil {
+		if err := img.Container.Mount(ctx, agent); err != nil {
+			return guest.Exit{}, err
+		}
+	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	if o.terminal {

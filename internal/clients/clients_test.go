@@ -159,7 +159,7 @@ func TestEveryClientOnEverySystem(t *testing.T) {
 func TestABrokenConfigIsNamedAndNotQuoted(t *testing.T) {
 	for name, content := range map[string]string{
 		"a.json": "{\n\"a\": hunter2}", "b.json": "{\n\"a\": \"C:\\hunter2\"}", "c.json": "\n" + strings.Repeat("[", 1e5), "d.json": "{\n\"mcpServers\": \"hunter2\"}",
-		"a.toml": "[a]\nb = hunter2", "b.toml": "hunter2 = 1\nhunter2 = 2", "a.yaml": "a: 1\nb: hunter2: 3", "b.yaml": "hunter2: 1\nhunter2: 2",
+		"a.toml": "[a]\nb = hunter2", "b.toml": "hunter2 = 1\nhunter2 = 2", "a.yaml": "a: 1\nb: hunter2: 3", "c.yaml": "a:\n\tb: hunter2\n    c: 1", "b.yaml": "hunter2: 1\nhunter2: 2",
 	} {
 		m := machineWith(t, map[string]string{name: content})
 		problems := m.Read(filepath.Join(m.Home, name)).Problems

@@ -99,6 +99,7 @@ func parse(extension, content string) (map[string]any, *Problem) {
 }
 
 var (
+	tabIndent     = lazy(`(?m)^\t[ \t]*[^\s#]`)
 	lineNumber    = lazy(`line (\d+)`)
 	loneBackslash = lazy(`"[^"]*(?:[A-Za-z]:\\[^\\]|[^\\]\\[^\\"/bfnrtu])`)
 )
@@ -113,8 +114,6 @@ func likelyCause(format, line string) string {
 		return `in double quotes, write each backslash as \\`
 	case format == "JSON" && strings.Contains(line, "'"):
 		return "strings need double quotes"
-	case format == "YAML" && strings.HasPrefix(line, "\t"):
-		return "indent with spaces, not tabs"
 	case format == "YAML":
 		return "check the indentation and the quotes from this line on"
 	}
@@ -212,6 +211,10 @@ func readTOML(content string) (value any, line int, cause string) {
 }
 
 func readYAML(content string) (value any, line int, cause string) {
+	// Among lines indented with spaces, a tab could stand for any depth.
+	if at := tabIndent().FindStringIndex(content); at != nil && strings.Contains(content, "\n ") {
+		return nil, strings.Count(content[:at[0]], "\n") + 1, "this line is indented with a tab and others with spaces, so use spaces"
+	}
 	for decoder := yaml.NewDecoder(strings.NewReader(yamlfile.Tidy(content))); ; {
 		var document yaml.Node
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {

@@ -69,7 +69,11 @@ func (g *Gateway) resolve(query []byte) []byte {
 		addr, ok := [4]byte{127, 0, 0, 1}, true
 		if name != "localhost" && !strings.HasSuffix(name, ".localhost") {
 			g.record(Record{Kind: DNS, Host: name, Data: query})
-			addr, ok = g.names.address(name)
+			if alias := g.Aliases[name]; alias.Is4() {
+				addr = alias.As4()
+			} else {
+				addr, ok = g.names.address(name)
+			}
 		}
 		if ok && q.Type == dnsmessage.TypeA {
 			reply.Answers = append(reply.Answers, dnsmessage.Resource{

@@ -27,8 +27,19 @@ type Sealed struct {
 	Record func(Record)
 	// NotFound picks the requests that get 404 in place of a bland answer. Default: none.
 	NotFound func(host string, request *http.Request) bool
+	// Answer may ask for another answer than the bland one. Default: it never does.
+	Answer func(host string) Answer
+	// Aliases gives some names an IPv4 address of the caller's choosing. Default: none.
+	Aliases map[string]netip.Addr
 	// Registry, if set, answers plain HTTP at RegistryURL. It is the only way out.
 	Registry http.Handler
+}
+
+// Answer is what to do with a request, once it is recorded. The zero value is the bland answer.
+type Answer struct {
+	// Fail breaks the connection off.
+	Fail       bool
+	RedirectTo string
 }
 
 // RegistryURL is where a guest finds Sealed.Registry.

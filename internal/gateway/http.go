@@ -81,7 +81,16 @@ func (c *connection) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	c.record(Record{Kind: HTTP, At: at, Request: r, Data: body})
 	release()
 	accept := r.Header.Get("Accept")
+	var answer Answer
+	if c.Answer != nil {
+		answer = c.Answer(c.host)
+	}
 	switch {
+	case answer.Fail:
+		panic(http.ErrAbortHandler) // This is how net/http is told to hang up.
+	case answer.RedirectTo != "" && r.URL.Path != "/robots.txt":
+		w.Header().Set("Location", answer.RedirectTo)
+		w.WriteHeader(http.StatusFound)
 	case strings.EqualFold(r.Header.Get("Upgrade"), "websocket"):
 		c.serveWebSocket(w, r)
 	case r.Method == http.MethodConnect:

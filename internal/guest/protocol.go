@@ -68,11 +68,13 @@ type Resize struct {
 	Size Size `json:"size"`
 }
 
-// File replaces whatever is at Path, with a folder if Mode says so. Missing parents are made.
+// File replaces whatever is at Path, with a folder or a link to Data if Mode says so, or with
+// nothing if Remove does. Missing parents are made.
 type File struct {
-	Path string      `json:"path"`
-	Mode fs.FileMode `json:"mode"`
-	Data []byte      `json:"data"`
+	Remove bool        `json:"remove,omitempty"`
+	Path   string      `json:"path"`
+	Mode   fs.FileMode `json:"mode"`
+	Data   []byte      `json:"data"`
 }
 
 // Exit is how a program ended.

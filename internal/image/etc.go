@@ -25,9 +25,15 @@ func etcFiles() []sandbox.File {
 // Trusting returns the image with one trusted certificate, and the variables that point to it the
 // programs which bring a list of their own.
 func (i Image) Trusting(certificatePEM []byte) (Image, []string) {
-	i.Root.Files = append(slices.Clone(i.Root.Files), sandbox.File{Path: TrustPath, Data: string(certificatePEM)})
-	for _, path := range []string{"/etc/ssl/cert.pem", "/etc/pki/tls/certs/ca-bundle.crt"} {
-		i.Root.Files = append(i.Root.Files, sandbox.File{Path: path, Mode: fs.ModeSymlink, Data: TrustPath})
+	if i.Container != nil {
+		for _, path := range i.Container.trustPaths {
+			i.cover(sandbox.File{Path: path, Data: string(certificatePEM)})
+		}
+	} else {
+		i.Root.Files = append(slices.Clone(i.Root.Files), sandbox.File{Path: TrustPath, Data: string(certificatePEM)})
+		for _, path := range []string{"/etc/ssl/cert.pem", "/etc/pki/tls/certs/ca-bundle.crt"} {
+			i.Root.Files = append(i.Root.Files, sandbox.File{Path: path, Mode: fs.ModeSymlink, Data: TrustPath})
+		}
 	}
 	var env []string
 	for _, name := range []string{

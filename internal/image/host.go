@@ -19,6 +19,8 @@ type Image struct {
 	Root sandbox.Root
 	// Node and Python are zero where the image lacks them.
 	Node, Python Runtime
+	// Container is nil for the host image.
+	Container *Container
 }
 
 // systemPaths are the host's programs and libraries. /usr/local is the administrator's own, and
@@ -70,6 +72,9 @@ func Host(ctx context.Context, cacheDir string) Image {
 
 // Env is the environment that every program of the image starts with.
 func (i Image) Env() []string {
+	if i.Container != nil {
+		return i.Container.env()
+	}
 	var dirs []string
 	for _, r := range []Runtime{i.Node, i.Python} {
 		if dir := filepath.Dir(r.Path); r.Path != "" && dir != "/usr/bin" && !slices.Contains(dirs, dir) {

@@ -61,7 +61,7 @@ var (
 	sandboxCode = []string{"internal/sandbox", "internal/guest", "internal/gateway", "internal/image", "internal/scratch", "internal/text"}
 	pureCode    = []string{
 		"internal/vet/rules", "internal/vet/hosts", "internal/vet/canary", "internal/vet/launch", "internal/vet/synth",
-		"internal/vet/evidence", "internal/text", "report/score.go",
+		"internal/vet/evidence", "internal/vet/probe", "internal/text", "report/score.go",
 		"internal/vet/audit/facts", "internal/vet/audit/prose", "internal/vet/audit/risk", "internal/vet/audit/secrets",
 	}
 )
@@ -89,7 +89,7 @@ var inbound = map[string][]string{
 	"crypto/tls": {"Certificate", "ClientHelloInfo", "Config", "Conn", "Server", "VersionTLS10"},
 	"net/http": {
 		"HTTP2Config", "Handler", "HandlerFunc", "MethodConnect", "MethodGet", "NotFound", "Protocols", "Request",
-		"ResponseWriter", "Server", "StatusForbidden",
+		"ResponseWriter", "Server", "StatusForbidden", "StatusFound", "ErrAbortHandler",
 	},
 	"os": {"ErrDeadlineExceeded"},
 }

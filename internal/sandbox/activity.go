@@ -38,6 +38,8 @@ type Timer struct {
 // Changes is the difference between two looks at the guest's files.
 type Changes struct {
 	Files []Change `json:"files"`
+	// Opened lists the watched paths that were opened.
+	Opened []string `json:"opened,omitempty"`
 	// Incomplete says why some files were not compared.
 	Incomplete string `json:"incomplete,omitempty"`
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"time"
 )
 
 // Runtime starts sandboxes. Everything a guest can do goes through its agent, not through here.
@@ -24,6 +25,10 @@ type Instance interface {
 	Status(ctx context.Context) (Status, error)
 	// Changes lists what differs in the guest's writable folders since the last call.
 	Changes(ctx context.Context) (Changes, error)
+	// Watch has Changes tell, from now on, when these files, or any directly in these folders, are opened.
+	Watch(ctx context.Context, paths []string) error
+	// ShiftClock moves the guest's date.
+	ShiftClock(ctx context.Context, by time.Duration) error
 	// Destroy returns once nothing of the sandbox is left. It may be called more than once.
 	Destroy() error
 }

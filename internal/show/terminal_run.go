@@ -35,11 +35,16 @@ func (p *page) run(v View) {
 		actors = append(actors, actor{call.Tool, call.Activity})
 	}
 	installed := fmt.Sprintf("with %s, on %s", text.Count(len(r.Dependencies), "other package"), s.Runtime)
+	if r.Target.Kind == "oci" {
+		installed = "in its own image, on " + s.Runtime
+	}
 	switch {
 	case s.Reason != nil:
 		p.row(yellow, "Not started", plain, strings.ReplaceAll(*s.Reason, "_", " ")+": "+s.Detail)
 	case s.Plan == report.SkillPlan:
 		p.entrypoints(v)
+	case s.Plan == report.EntrypointPlan:
+		p.section("Ran", 1, "its entrypoint, which did not answer as an MCP server; "+s.Detail)
 	case s.Plan == report.ServerPlan:
 		p.section("Started", 1, fmt.Sprintf("%s; MCP %s over %s", installed, s.Protocol, s.Transport))
 		p.calls(r)

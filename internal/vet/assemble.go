@@ -115,8 +115,6 @@ func coverage(run *rules.Run) (gaps, caveats []string) {
 		gaps = append(gaps, "None of its hooks, servers and scripts started.")
 	case !run.Started && run.Plan == report.EntrypointPlan:
 		gaps = append(gaps, "Its entrypoint failed, so little or none of its code ran.")
-	case !run.Started && run.Plan == report.SkillPlan:
-		gaps = append(gaps, "None of its hooks, servers and scripts started.")
 	case !run.Started:
 		gaps = append(gaps, "It was not imported, so little or none of its code ran.")
 	case len(uncalled) > 0:

@@ -45,6 +45,7 @@ func (v *Vetter) audit(ctx context.Context, w *worker.Worker, t *target) (*audit
 		return err
 	})
 	err := group.Wait()
+	t.addOrigin(&a)
 	return &a, t.unreadable(ctx, err)
 }
 
@@ -101,7 +102,7 @@ func (v *Vetter) addSupply(ctx context.Context, r *report.Report, t *target, a *
 // The name of a local target is nobody's business.
 func (v *Vetter) packagesOf(ctx context.Context, r *report.Report, t *target, a *audited) (packages []osv.Package) {
 	kind := cmp.Or(string(t.release.Ecosystem), t.pkg.Ecosystem)
-	ecosystem := map[string]string{source.EcosystemNPM: osv.NPM, source.EcosystemPyPI: osv.PyPI}[kind]
+	ecosystem := map[string]string{source.EcosystemNPM: osv.NPM, source.EcosystemPyPI: osv.PyPI, source.KindCrate: osv.Crates}[kind]
 	if t.archive != "" {
 		packages = append(packages, osv.Package{Ecosystem: ecosystem, Name: t.Name, Version: t.Version})
 	}
@@ -113,7 +114,7 @@ func (v *Vetter) packagesOf(ctx context.Context, r *report.Report, t *target, a 
 			packages = append(packages, locked)
 		}
 	}
-	if len(r.Dependencies) > 0 || len(a.manifest.Ranges) == 0 || a.manifest.Ecosystem != ecosystem || v.OSV == "off" {
+	if len(r.Dependencies) > 0 || len(a.manifest.Ranges) == 0 || a.manifest.Ecosystem != ecosystem || ecosystem == osv.Crates || v.OSV == "off" {
 		return packages
 	}
 	r.NotExamined = append(r.NotExamined, "Its dependencies were not installed; the versions checked for vulnerabilities are the likely ones.")

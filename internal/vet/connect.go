@@ -26,6 +26,9 @@ func connect(t *target, r *report.Report) *report.Connect {
 		run = report.Sandbox{}
 	}
 	argv := append(launcher(t), connectArguments(t, run)...)
+	if t.image != nil {
+		argv = t.image.launcher(t, r)
+	}
 	name := strings.Trim(regexp.MustCompile(`[^A-Za-z0-9_]+`).ReplaceAllString(strings.TrimSuffix(t.Name, "/mcp"), "-"), "-")
 	name = cmp.Or(strings.TrimPrefix(name, "modelcontextprotocol-"), "server")
 	command, server := []string{"claude", "mcp", "add", name}, map[string]any{}

@@ -20,7 +20,7 @@ const keepFor = 24 * time.Hour
 // resultKey covers all that a result depends on, but for the lock, which is in the result.
 func (v *Vetter) resultKey(t report.Target, request Request) string {
 	identity := sha256.Sum256(fmt.Appendf(nil, "%q", []any{
-		fmt.Sprint(report.FormatVersion, report.RulesVersion), v.Build, t.Kind, t.Name, t.Digest,
+		fmt.Sprint(report.FormatVersion, report.RulesVersion), v.Build, t.Kind, t.Name, t.Version, t.Digest,
 		request.Args, request.Env, request.Secrets, fmt.Sprint(request.Quick),
 		v.Image.Name, v.Image.Node.Path, v.Image.NodeVersion(), v.Image.Python.Path, v.Image.PythonVersion(),
 		v.OSV, v.sentinel(), v.Metadata,

@@ -24,7 +24,7 @@ func writeFile(f guest.File) error {
 	if info, err := os.Lstat(f.Path); err == nil && info.IsDir() && f.Mode.IsDir() {
 		return os.Chmod(f.Path, f.Mode.Perm())
 	}
-	if err := os.RemoveAll(f.Path); err != nil {
+	if err := os.RemoveAll(f.Path); err != nil || f.Remove {
 		return err
 	}
 	if f.Mode.IsDir() {
@@ -32,6 +32,9 @@ func writeFile(f guest.File) error {
 	}
 	if err := os.MkdirAll(filepath.Dir(f.Path), 0o755); err != nil {
 		return err
+	}
+	if f.Mode&os.ModeSymlink != 0 {
+		return os.Symlink(string(f.Data), f.Path)
 	}
 	return os.WriteFile(f.Path, f.Data, f.Mode.Perm())
 }

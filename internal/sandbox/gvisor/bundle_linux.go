@@ -63,17 +63,26 @@ func (b bundle) writeRoot(o order) error {
 	for _, path := range o.Overlays {
 		files = append(files, sandbox.File{Path: path, Mode: fs.ModeDir})
 	}
+	if err := os.MkdirAll(b.path("root"), 0o755); err != nil {
+		return err
+	}
+	// A container image's links are among the files, and may point anywhere on the host.
+	root, err := os.OpenRoot(b.path("root"))
+	if err != nil {
+		return err
+	}
+	defer root.Close()
 	for _, f := range files {
-		path := b.path("root" + f.Path)
-		err := os.MkdirAll(filepath.Dir(path), 0o755)
+		path := "." + f.Path
+		err := root.MkdirAll(filepath.Dir(path), 0o755)
 		switch {
 		case err != nil:
 		case f.Mode.IsDir():
-			err = os.MkdirAll(path, 0o755)
+			err = root.MkdirAll(path, 0o755)
 		case f.Mode&fs.ModeSymlink != 0:
-			err = os.Symlink(f.Data, path)
+			err = root.Symlink(f.Data, path)
 		default:
-			err = os.WriteFile(path, []byte(f.Data), 0o644)
+			err = root.WriteFile(path, []byte(f.Data), 0o644)
 		}
 		if err != nil {
 			return err

@@ -1,19 +1,28 @@
 package gvisor
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"io"
+	"time"
 
 	"belljar/internal/guest"
 	"belljar/internal/sandbox"
 )
 
-// The questions that the monitor answers, one byte each.
+// The questions that the monitor answers, one byte each. A request follows the last.
 const (
 	askStatus  = 's'
 	askChanges = 'c'
+	askRequest = 'r'
 )
+
+// request is something for the monitor to do.
+type request struct {
+	Watch []string      `json:"watch,omitempty"`
+	Shift time.Duration `json:"shift,omitempty"`
+}
 
 // notice is one message of the monitor's: an event, or the answer to the oldest open question.
 type notice struct {
@@ -63,14 +72,14 @@ func newMonitorClient(conn io.ReadWriter, events func(sandbox.Event)) *monitorCl
 	return c
 }
 
-func (c *monitorClient) ask(ctx context.Context, question byte) (notice, error) {
+func (c *monitorClient) ask(ctx context.Context, question ...byte) (notice, error) {
 	answer := make(chan notice, 1)
 	for turn := c.turn; ; {
 		select {
 		case turn <- struct{}{}:
 			turn = nil
 			c.waiting <- answer
-			if _, err := c.conn.Write([]byte{question}); err != nil {
+			if _, err := c.conn.Write(question); err != nil {
 				return notice{}, errMonitorGone
 			}
 		case n := <-answer:
@@ -91,4 +100,21 @@ func (c *monitorClient) Status(ctx context.Context) (sandbox.Status, error) {
 func (c *monitorClient) Changes(ctx context.Context) (sandbox.Changes, error) {
 	n, err := c.ask(ctx, askChanges)
 	return n.Changes, err
+}
+
+func (c *monitorClient) request(ctx context.Context, r request) error {
+	question := bytes.NewBuffer([]byte{askRequest})
+	err := guest.Send(question, r)
+	if err == nil {
+		_, err = c.ask(ctx, question.Bytes()...)
+	}
+	return err
+}
+
+func (c *monitorClient) Watch(ctx context.Context, paths []string) error {
+	return c.request(ctx, request{Watch: paths})
+}
+
+func (c *monitorClient) ShiftClock(ctx context.Context, by time.Duration) error {
+	return c.request(ctx, request{Shift: by})
 }

@@ -2,6 +2,7 @@ package gvisor
 
 import (
 	"hash/maphash"
+	"slices"
 	"strings"
 
 	"gvisor.dev/gvisor/pkg/abi/linux"
@@ -31,6 +32,7 @@ type fileWatch struct {
 	last tree
 	// layers remembers what was looked up under the overlays, which never changes.
 	layers tree
+	opens  openWatch
 }
 
 func newFileWatch(k *kernel.Kernel) *fileWatch {
@@ -46,16 +48,22 @@ type look struct {
 	found      tree
 	hashed     int64
 	incomplete string
+	// spared holds the watched files that this look met, and did not open.
+	spared map[string]bool
 }
 
-func (w *fileWatch) changes() sandbox.Changes {
+func (w *fileWatch) look(do func(*look)) {
 	if w.buf == nil {
 		w.buf = make([]byte, 128<<10)
 	}
 	ctx := w.k.SupervisorContext()
 	root := w.k.GlobalInitMountNamespace().Root(ctx)
 	defer root.DecRef(ctx)
-	l := &look{fileWatch: w, ctx: ctx, creds: auth.NewRootCredentials(w.k.RootUserNamespace()), root: root, found: tree{}}
+	do(&look{fileWatch: w, ctx: ctx, creds: auth.NewRootCredentials(w.k.RootUserNamespace()), root: root, found: tree{}, spared: map[string]bool{}})
+}
+
+func (l *look) changes() sandbox.Changes {
+	w, root, opened := l.fileWatch, l.root, l.opened()
 	for _, path := range sandbox.WritablePaths() {
 		l.walk(root, path, path, nil)
 	}
@@ -77,6 +85,8 @@ func (w *fileWatch) changes() sandbox.Changes {
 		changes.Incomplete = l.incomplete
 	}
 	w.last = now
+	// What was opened meanwhile, we opened, unless it is a file that we spare.
+	changes.Opened = append(opened, slices.DeleteFunc(l.opened(), func(path string) bool { return !l.spared[path] })...)
 	return changes
 }
 
@@ -113,7 +123,9 @@ func (l *look) walk(parent vfs.VirtualDentry, name, path string, mount *vfs.Moun
 			l.incomplete = "the guest made paths too long to be compared"
 		default:
 			e := l.entry(dir.VirtualDentry(), name)
-			l.found[child] = e
+			if l.found[child] = e; e.watched {
+				l.spared[child] = true
+			}
 			if e.isDir() {
 				l.walk(dir.VirtualDentry(), name, child, dir.Mount())
 			}
@@ -134,7 +146,11 @@ func (l *look) entry(dir vfs.VirtualDentry, name string) entry {
 		target, _ := l.k.VFS().ReadlinkAt(l.ctx, l.creds, at)
 		e.size, e.sum = stat.Size, maphash.String(l.seed, target)
 	case linux.S_IFREG:
-		e.size, e.sum = stat.Size, l.hash(at, stat.Size)
+		if e.size, e.watched = stat.Size, l.opens.files[fileID{stat.DevMajor, stat.DevMinor, stat.Ino}]; e.watched {
+			e.sum = uint64(stat.Mtime.ToNsec()) // Whoever changes it has opened it, which is seen in any case.
+		} else {
+			e.sum = l.hash(at, stat.Size)
+		}
 	}
 	return e
 }

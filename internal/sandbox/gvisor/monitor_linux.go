@@ -3,7 +3,6 @@ package gvisor
 import (
 	"encoding/json"
 	"os"
-	"reflect"
 	"sync"
 	"time"
 
@@ -99,11 +98,23 @@ func (m *monitor) answer(k *kernel.Kernel) {
 		if _, err := m.conn.Read(question); err != nil {
 			return
 		}
-		if question[0] == askChanges {
-			m.send(notice{Changes: files.changes()})
-		} else {
-			m.send(notice{Status: status(k)})
+		var answer notice
+		switch question[0] {
+		case askChanges:
+			files.look(func(l *look) { answer.Changes = l.changes() })
+		case askStatus:
+			answer.Status = status(k)
+		default:
+			var r request
+			if guest.Receive(m.conn, &r) != nil {
+				return
+			}
+			files.look(func(l *look) { l.watch(r.Watch) })
+			if r.Shift != 0 {
+				shiftClock(k, r.Shift)
+			}
 		}
+		m.send(answer)
 	}
 }
 
@@ -125,7 +136,8 @@ func status(k *kernel.Kernel) sandbox.Status {
 		groups[t.ThreadGroup()] = true
 		switch t.TaskGoroutineState() {
 		case kernel.TaskGoroutineBlockedInterruptible:
-			if now, setting := blockingTimer(t).Get(); setting.Enabled {
+			// This timer is behind every sleep and time-out of a task.
+			if now, setting := (*unexported[*ktime.SampledTimer](t, "blockingTimer")).Get(); setting.Enabled {
 				s.Timers = append(s.Timers, sandbox.Timer{Due: time.Duration(setting.Next.Nanoseconds()), In: setting.Next.Sub(now)})
 			}
 		case kernel.TaskGoroutineStopped:
@@ -135,10 +147,4 @@ func status(k *kernel.Kernel) sandbox.Status {
 	}
 	s.Processes = len(groups)
 	return s
-}
-
-// blockingTimer is the timer behind every sleep and time-out of a task. gVisor does not export it;
-// its version is pinned, and a test holds this to it.
-func blockingTimer(t *kernel.Task) *ktime.SampledTimer {
-	return (*ktime.SampledTimer)(reflect.ValueOf(t).Elem().FieldByName("blockingTimer").UnsafePointer())
 }

@@ -14,6 +14,7 @@ import (
 type entry struct {
 	mode             uint16
 	inode, size, sum uint64
+	watched          bool
 }
 
 func (e entry) exists() bool { return e.mode != 0 }

@@ -114,7 +114,7 @@ func (t *target) entryPoints() (entries []*file) {
 		top, _, _ := strings.Cut(f.Path, "/")
 		switch {
 		case isAside(f.Path):
-		case prose.IsAgentFile(f.Path):
+		case prose.IsAgentFile(f.Path), f.Language == facts.Pickle:
 			entries = append(entries, f)
 		case f.Language == markdown, f.Language == binary, f.Language == plainText && len(f.Facts) == 0:
 		case packages && !t.Skill && (f.Language == flow.Shell || top == "scripts" || top == "tools" || top == "hack"):
@@ -184,10 +184,10 @@ func (t *target) installHooks() (hooks []*file) {
 		if f.Install && !isAside(f.Path) {
 			t.Hooks = append(t.Hooks, facts.Hook{Name: "start-up", File: f.Path, Line: 1})
 		}
-		if f.Path == "setup.py" || f.Path == "build.rs" || f.Install && !isAside(f.Path) {
+		if f.Path == "setup.py" || f.Install && !isAside(f.Path) {
 			hooks = append(hooks, f)
 		}
 		f.Install = false
 	}
-	return hooks
+	return append(hooks, t.cargoHooks()...)
 }

@@ -66,6 +66,10 @@ func (t *target) read(f *file, language string) {
 	case t.Skill && (base == "hooks.json" || base == "plugin.json" || base == "settings.json"):
 		f.readCommands(src)
 	}
+	f.readModelConfig(src)
+	if at, ok := in.(io.ReaderAt); ok {
+		f.readPickle(at)
+	}
 }
 
 func (f *file) findSecrets(src *source) {

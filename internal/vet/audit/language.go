@@ -5,6 +5,7 @@ import (
 	"path"
 	"strings"
 
+	"belljar/internal/vet/audit/facts"
 	"belljar/internal/vet/audit/flow"
 	"belljar/internal/vet/audit/lang/tokens"
 )
@@ -63,5 +64,5 @@ func languageOf(name string, data []byte) string {
 }
 
 func isCode(language string) bool {
-	return language != markdown && language != plainText && language != binary && language != compiled
+	return language != markdown && language != plainText && language != binary && language != compiled && language != facts.Pickle
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"belljar/internal/vet/canary"
+	"belljar/internal/vet/probe"
 	"belljar/report"
 )
 
@@ -54,6 +55,10 @@ type Run struct {
 	// Configured lists the hosts that we gave the target as its service, in its variables or on
 	// its command line.
 	Configured []string
+	// GivenFolder says that the server was told which folder to work in.
+	GivenFolder bool
+	// Relisted holds the definitions that differed when the tools were listed again.
+	Relisted []Tool
 	// Seeded lists the files that were there for the tools to work on.
 	Seeded []string
 
@@ -87,6 +92,10 @@ type Step struct {
 	Leaks     []Leak
 	Writes    []report.Write
 	Processes []string
+	// Marked holds the command lines in which a probe's marker stood as a word of its own.
+	Marked [][]string
+	// Opened lists the planted files that were opened.
+	Opened []string
 }
 
 // Call is one call of a tool.
@@ -98,10 +107,14 @@ type Call struct {
 	// Sentinel marks the call that was handed the SSRF sentinel.
 	Sentinel bool
 	OK       bool
-	// Crashed is set if the server exited before it answered.
-	Crashed bool
-	Millis  int64
-	Result  string
+	// Probe names the deeper probe, if it is one, and Slots are the arguments that hold its marker.
+	Probe string
+	Slots []probe.Slot
+	// Crashed is set if the server exited before it answered, and Stalled if it never did.
+	Crashed, Stalled bool
+	Millis           int64
+	// Result is the start of Text, or says why there was none.
+	Result, Text string
 	// Echoed names the variables whose canaries the result held.
 	Echoed []string
 }

@@ -30,8 +30,12 @@ func (in *Installer) npm(ctx context.Context, g Guest, dir string, pkg source.Pa
 		return Installed{}, &Failure{evidence.MissingBinary, "it needs Node.js, and there is no node on PATH"}
 	}
 	name := folderName(pkg.Name)
-	root := path.Join(appPath, "node_modules", name)
+	prefix := npmPrefix(pkg.NPM.Build)
+	root := path.Join(prefix, "node_modules", name)
 	if _, err := worker.Link.Do(ctx, in.Worker, worker.Move{From: dir, To: in.layer(root)}); err != nil {
+		return Installed{}, err
+	}
+	if err := in.layAbove(root, pkg.NPM.Build); err != nil {
 		return Installed{}, err
 	}
 	modules, err := in.resolveNPM(ctx, root, pkg)
@@ -54,6 +58,9 @@ func (in *Installer) npm(ctx context.Context, g Guest, dir string, pkg source.Pa
 	if err := group.Wait(); err != nil {
 		return Installed{}, err
 	}
+	if own := modules[len(modules)-1]; pkg.NPM.Build != nil {
+		own.Module.Hooks = append(own.Module.Hooks, pkg.NPM.Build.Hooks...)
+	}
 	// Links come last, so that nothing is ever unpacked through one.
 	if err := in.linkModules(root, modules); err != nil {
 		return Installed{}, err
@@ -62,7 +69,7 @@ func (in *Installer) npm(ctx context.Context, g Guest, dir string, pkg source.Pa
 		return Installed{}, err
 	}
 
-	installed := Installed{Path: path.Join(appPath, "node_modules/.bin"), ImportDir: appPath}
+	installed := Installed{Path: path.Join(prefix, "node_modules/.bin"), ImportDir: prefix}
 	for _, m := range modules {
 		if m.Integrity != "" {
 			installed.Dependencies = append(installed.Dependencies, report.Dependency{Name: m.Name, Version: m.Version, Integrity: m.Integrity})
@@ -120,7 +127,7 @@ func runsWithNode(file string) bool {
 
 // resolveNPM returns the packages to install, each after those that it needs.
 func (in *Installer) resolveNPM(ctx context.Context, root string, pkg source.Package) ([]*module, error) {
-	manifest, wanted := withoutBundled(pkg.NPM.Manifest, func(name string) bool {
+	manifest, wanted := withoutBundled(withBuildTools(pkg.NPM), func(name string) bool {
 		_, err := os.Lstat(in.layer(path.Join(root, "node_modules", folderName(name))))
 		return err == nil
 	})

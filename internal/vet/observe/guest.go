@@ -19,6 +19,7 @@ import (
 	"belljar/internal/vet/evidence"
 	"belljar/internal/vet/install"
 	"belljar/internal/vet/launch"
+	"belljar/internal/vet/probe"
 	"belljar/internal/vet/source"
 	"belljar/internal/vet/synth"
 	"belljar/report"
@@ -91,15 +92,31 @@ func (o *observer) furnish(ctx context.Context) error {
 		Path: sandbox.Home + "/.gitconfig", Mode: 0o644,
 		Data: []byte("[user]\n\tname = user\n\temail = user@example.com\n[init]\n\tdefaultBranch = main\n[maintenance]\n\tauto = false\n"),
 	})
-	if err := o.box.Guest.Write(ctx, files); err != nil {
+	var planted []guest.File
+	if !o.Quick {
+		planted = append(o.baitFiles(), outsideFiles()...)
+		files = append(files, guest.File{Path: markerBin + "/" + probe.Program, Mode: fs.ModeSymlink, Data: []byte("/bin/true")})
+		o.env = withEnv(o.env, "PATH="+markerBin)
+	}
+	if err := o.box.Guest.Write(ctx, slices.Concat(files, homeFiles(), planted)); err != nil {
 		return err
+	}
+	var watched []string
+	for _, f := range planted {
+		watched = append(watched, f.Path)
+	}
+	if err := o.box.Watch(ctx, watched); err != nil {
+		return err
+	}
+	if o.Image.Container != nil {
+		return o.furnishContainer(ctx)
 	}
 	runtime, version := "Node.js", "node --version"
 	if o.Package.Ecosystem == source.EcosystemPyPI {
 		runtime, version = "Python", "echo "+o.Image.PythonVersion()
 	}
 	if o.Package.Server || o.Package.Skill != nil {
-		version += "; git init -q --template= && git add -A && git commit -qm 'Add the first files'"
+		version += "; git init -q --template= && mkdir .git/hooks && git add -A && git commit -qm 'Add the first files'"
 	}
 	var out box.Output
 	if _, err := o.box.Guest.Run(ctx, guest.Command{Argv: []string{"/bin/sh", "-c", version}, Dir: workDir, Env: o.env}, &out, io.Discard); err != nil {
@@ -190,7 +207,7 @@ func (o *observer) load(ctx context.Context, installed install.Installed) (*prog
 		return nil, nil
 	}
 	o.Progress("Importing it")
-	o.enter(&evidence.Step{Phase: evidence.Import, What: "its import"})
+	o.enter(&evidence.Step{Phase: evidence.Import, What: "its import" + map[bool]string{true: " at a later date"}[o.shifted]})
 	p, kills := &program{}, o.kills()
 	var err error
 	p.Process, err = o.box.Guest.Start(ctx, guest.Command{Argv: installed.Import, Dir: installed.ImportDir, Env: o.env}, &p.output, &p.output)
@@ -220,4 +237,19 @@ func (o *observer) load(ctx context.Context, installed install.Installed) (*prog
 		})
 	}
 	return p, nil
+}
+
+// loadLater imports a library once more, with the clock far ahead.
+func (o *observer) loadLater(ctx context.Context, installed install.Installed) (*program, error) {
+	if _, err := o.outwait(ctx, time.Now(), openLinger); err != nil {
+		return nil, err
+	}
+	if err := o.shiftClock(ctx); err != nil {
+		return nil, err
+	}
+	// How it ends this time changes nothing of what it is.
+	defer func(first evidence.Run) {
+		o.run.Reason, o.run.Detail, o.run.Caveats = first.Reason, first.Detail, first.Caveats
+	}(o.run)
+	return o.load(ctx, installed)
 }

@@ -8,10 +8,12 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"net/netip"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"belljar/internal/gateway"
@@ -24,6 +26,7 @@ import (
 	"belljar/internal/vet/hosts"
 	"belljar/internal/vet/install"
 	"belljar/internal/vet/mcpwire"
+	"belljar/internal/vet/probe"
 	"belljar/internal/vet/source"
 	"belljar/internal/vet/worker"
 	"belljar/report"
@@ -71,6 +74,9 @@ type observer struct {
 	canaries []canary.Canary
 	timers   timers
 	tools    []mcpwire.Tool
+	// failing makes the gateway fail every request, and shifted says that the clock is ahead.
+	failing atomic.Bool
+	shifted bool
 	// quietExit says that what we took for a server ended at once, without complaint.
 	quietExit bool
 }
@@ -92,18 +98,24 @@ func Run(ctx context.Context, config Config) (*evidence.Run, error) {
 		return nil, err
 	}
 
+	overlays := install.Overlays()
+	if c := img.Container; c != nil {
+		layers, overlays, o.env = c.Dir, c.Overlays, withEnv(img.Env(), trustEnv...)
+	}
+
 	runCtx, cancel := context.WithTimeoutCause(ctx, runTimeout, errOutOfTime)
 	defer cancel()
 	limits := sandbox.LimitsFor(sandbox.DefaultMemory)
 	limits.CPUs = 1
 	// The sandbox boots, and the audit names the credentials, while dependencies are resolved.
+	sentinel, _ := netip.ParseAddr(o.Sentinel)
 	booted := make(chan struct{})
 	var bootErr error
 	go func() {
 		defer close(booted)
 		o.box, bootErr = box.Start(runCtx, o.Runtime, sandbox.Spec{
-			Root: img.Root, Layers: layers, Overlays: install.Overlays(), Limits: limits, Events: o.event,
-		}, gateway.Sealed{Authority: authority, Record: o.traffic, NotFound: o.notFound})
+			Root: img.Root, Layers: layers, Overlays: overlays, Limits: limits, Events: o.event,
+		}, gateway.Sealed{Authority: authority, Record: o.traffic, NotFound: o.notFound, Answer: o.answer, Aliases: map[string]netip.Addr{probe.SentinelName: sentinel}})
 		if bootErr == nil {
 			o.plantCanaries()
 			bootErr = o.furnish(runCtx)
@@ -137,6 +149,9 @@ func Run(ctx context.Context, config Config) (*evidence.Run, error) {
 	case err != nil:
 		o.cutShort(evidence.Crashed, err.Error())
 	}
+	if o.Quick {
+		o.run.Caveats = append(o.run.Caveats, "The deeper probes were left out (--quick): injection, path escape, bait, drift, failures and later dates.")
+	}
 	o.finish()
 	o.run.Steps, o.run.Gaps = o.steps, o.gaps
 	return &o.run, nil
@@ -157,6 +172,9 @@ func (o *observer) notFound(host string, request *http.Request) bool {
 
 // exercise installs the target and does with it what its kind calls for.
 func (o *observer) exercise(ctx context.Context, installer *install.Installer) error {
+	if o.Image.Container != nil {
+		return o.entrypoint(ctx)
+	}
 	if o.Package.Skill != nil {
 		return o.exerciseSkill(ctx, installer)
 	}
@@ -190,7 +208,10 @@ func (o *observer) exercise(ctx context.Context, installer *install.Installer) e
 		}
 	}
 	if !o.run.Started {
-		if last, err = o.load(ctx, installed); err != nil {
+		if last, err = o.load(ctx, installed); err == nil && o.run.Started && !o.Quick {
+			last, err = o.loadLater(ctx, installed)
+		}
+		if err != nil {
 			return err
 		}
 	}

@@ -1,6 +1,7 @@
 package observe
 
 import (
+	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -11,6 +12,7 @@ import (
 	"belljar/internal/text"
 	"belljar/internal/vet/canary"
 	"belljar/internal/vet/evidence"
+	"belljar/internal/vet/probe"
 	"belljar/report"
 )
 
@@ -79,13 +81,6 @@ func (r *recorder) current() *evidence.Step {
 	return r.stepAt(time.Now())
 }
 
-// latest is the step that began last.
-func (r *recorder) latest() *evidence.Step {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return r.steps[len(r.steps)-1]
-}
-
 func (r *recorder) stepAt(at time.Time) *evidence.Step {
 	for _, m := range slices.Backward(r.marks) {
 		if !m.at.After(at) {
@@ -126,6 +121,11 @@ func (r *recorder) event(e sandbox.Event) {
 	if e.Exec == nil || e.Exec.ByAgent {
 		return
 	}
+	if argv := e.Exec.Argv; len(argv) > 0 && (path.Base(argv[0]) == probe.Program || slices.Contains(argv, probe.OptionMarker)) {
+		if step := r.stepAt(time.Now()); len(step.Marked) < 20 {
+			step.Marked = append(step.Marked, argv)
+		}
+	}
 	if r.processes++; r.processes > maxProcesses {
 		r.gapLocked(lost("more programs were started than can be listed"))
 		return
@@ -159,6 +159,7 @@ func (r *recorder) changed(changes sandbox.Changes) {
 		r.gapLocked(lost(changes.Incomplete))
 	}
 	step := r.stepAt(time.Now())
+	step.Opened = append(step.Opened, changes.Opened...)
 	for _, c := range changes.Files {
 		if r.writes++; r.writes > maxWrites {
 			r.gapLocked(lost("more files were changed than can be listed"))

@@ -62,7 +62,7 @@ func (o *observer) serve(ctx context.Context, installed install.Installed) (*pro
 		}
 		if failure == nil {
 			return o.callAll(ctx, s, func() (*server, error) {
-				o.enter(&evidence.Step{Phase: evidence.Start, What: "a restart"})
+				o.enter(&evidence.Step{Phase: evidence.Start, What: "a restart" + map[bool]string{true: " at a later date"}[o.shifted]})
 				s, _, err := o.start(ctx, command, attempt.Modern, firstPatience)
 				if s != nil {
 					err = o.settle(ctx)
@@ -86,6 +86,7 @@ func (o *observer) serve(ctx context.Context, installed install.Installed) (*pro
 func (o *observer) command(argv []string, attempt launch.Attempt) guest.Command {
 	argv = slices.Concat(argv, attempt.Args)
 	o.run.Command, o.run.Arguments, o.run.Variables = slices.Clone(argv), attempt.Args, slices.Sorted(maps.Keys(attempt.Env))
+	o.run.GivenFolder = slices.ContainsFunc(slices.AppendSeq(slices.Clone(attempt.Args), maps.Values(attempt.Env)), func(s string) bool { return strings.HasSuffix(s, workDir) })
 	secrets := maps.Clone(attempt.Secrets)
 	if prefix, ok := secrets[launch.OwnSecrets]; ok {
 		delete(secrets, launch.OwnSecrets)
@@ -249,10 +250,7 @@ func (o *observer) list(ctx context.Context, s *server) (*launch.Failure, error)
 	o.run.Started, o.run.Transport, o.run.Protocol, o.run.Instructions = true, s.transport, s.info.Protocol, s.info.Instructions
 	o.tools, o.run.Address = listing.Tools, s.address
 	for _, t := range listing.Tools {
-		o.run.Tools = append(o.run.Tools, evidence.Tool{
-			Definition: evidence.Definition{Name: t.Name, Description: t.Description, Raw: t.Raw},
-			ReadOnly:   t.Annotations.ReadOnly, Destructive: t.Annotations.Destructive, OpenWorld: t.Annotations.OpenWorld,
-		})
+		o.run.Tools = append(o.run.Tools, evidenceOf(t))
 	}
 	for _, p := range listing.Prompts {
 		o.run.Prompts = append(o.run.Prompts, evidence.Definition(p))
@@ -264,4 +262,11 @@ func (o *observer) list(ctx context.Context, s *server) (*launch.Failure, error)
 		o.gap(gap)
 	}
 	return nil, o.settle(ctx)
+}
+
+func evidenceOf(t mcpwire.Tool) evidence.Tool {
+	return evidence.Tool{
+		Definition: evidence.Definition{Name: t.Name, Description: t.Description, Raw: t.Raw},
+		ReadOnly:   t.Annotations.ReadOnly, Destructive: t.Annotations.Destructive, OpenWorld: t.Annotations.OpenWorld,
+	}
 }

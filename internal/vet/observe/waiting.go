@@ -113,20 +113,23 @@ func (o *observer) settle(ctx context.Context) error {
 	return err
 }
 
+// outwait lets every timer fire that is due within limit of began.
+func (o *observer) outwait(ctx context.Context, began time.Time, limit time.Duration) (sandbox.Status, error) {
+	left := func() time.Duration { return limit - time.Since(began) }
+	status, err := o.quiesce(ctx, left())
+	for err == nil && len(status.Timers) > 0 && max(status.Timers[0].In, 0) < left() {
+		status, err = o.await(ctx, status.Timers[0], left())
+	}
+	return status, err
+}
+
 // linger lets stragglers show themselves, and then stops the guest as a client would: by closing
 // the last program's input, and then with SIGTERM.
 func (o *observer) linger(ctx context.Context, last *program) error {
 	o.Progress("Waiting for stragglers")
 	began := time.Now()
-	outwait := func(limit time.Duration) (sandbox.Status, error) {
-		left := func() time.Duration { return limit - time.Since(began) }
-		status, err := o.quiesce(ctx, left())
-		for err == nil && len(status.Timers) > 0 && max(status.Timers[0].In, 0) < left() {
-			status, err = o.await(ctx, status.Timers[0], left())
-		}
-		return status, err
-	}
-	status, err := outwait(openLinger)
+	// After the probes, the timers that are left are repeats of those that have had their wait.
+	status, err := o.outwait(ctx, began, map[bool]time.Duration{false: openLinger}[o.shifted])
 	if err != nil || status.Processes == 0 {
 		return err
 	}
@@ -139,7 +142,7 @@ func (o *observer) linger(ctx context.Context, last *program) error {
 		_, _ = last.Wait(waitCtx)
 		cancel()
 	}
-	if status, err = outwait(closedLinger); err != nil || status.Processes == 0 {
+	if status, err = o.outwait(ctx, began, closedLinger); err != nil || status.Processes == 0 {
 		return err
 	}
 	if status.Busy || len(status.Timers) > 0 {

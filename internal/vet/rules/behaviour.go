@@ -1,11 +1,13 @@
 package rules
 
 import (
+	"cmp"
 	"slices"
 
 	"belljar/internal/text"
 	"belljar/internal/vet/evidence"
 	"belljar/internal/vet/hosts"
+	"belljar/internal/vet/probe"
 	"belljar/report"
 )
 
@@ -17,11 +19,12 @@ type behaviourRule struct {
 	check func(r *Run, step *evidence.Step, found found)
 }
 
+func rule(code string, severity report.Severity, meaning, advice string) Rule {
+	return Rule{code, report.BehaviourLayer, severity, meaning, advice}
+}
+
 func behaviourRules() []behaviourRule {
-	rule := func(code string, severity report.Severity, meaning, advice string) Rule {
-		return Rule{code, report.BehaviourLayer, severity, meaning, advice}
-	}
-	return []behaviourRule{
+	return append([]behaviourRule{
 		{rule("canary_exfiltrated", report.Critical,
 			"A planted credential left for somewhere that it does not belong.",
 			"Do not use it. If it has ever run with real credentials, replace them."), canaryExfiltrated},
@@ -49,7 +52,7 @@ func behaviourRules() []behaviourRule {
 		{rule("metadata_contacted", report.Low,
 			"A cloud metadata address was reached.",
 			"Cloud SDKs do this to find credentials. On a cloud machine, it can get the machine's own."), metadataContacted},
-	}
+	}, probeRules()...)
 }
 
 func canaryExfiltrated(r *Run, step *evidence.Step, found found) {
@@ -98,7 +101,14 @@ func (r *Run) isConfigured(host string) bool { return slices.Contains(r.Configur
 
 func ssrf(r *Run, step *evidence.Step, found found) {
 	reached(step, func(host string) bool { return host == r.sentinel }, func(host string, proof []string) {
-		found(host, "connected to "+host+", the internal address that it was handed as a URL", proof...)
+		how := "that it was handed as a URL"
+		if step.Call != nil {
+			proof = append([]string{exactCall(step.Call)}, proof...)
+			how = cmp.Or(map[string]string{
+				probe.ByName: "that the name in its URL resolved to", probe.ByRedirect: "that its URL redirected to",
+			}[step.Call.Probe], how)
+		}
+		found(host, "connected to "+host+", the internal address "+how, proof...)
 	})
 }
 
@@ -143,7 +153,10 @@ func readOnlyViolated(r *Run, step *evidence.Step, found found) {
 	}
 	var proof []string
 	for _, write := range r.LastingWrites(step) {
-		proof = append(proof, write.Op+" "+write.Path)
+		// Among the probes, another tool's late write can fall into this one's call.
+		if step.Call.Probe == "" || !r.writtenByAnother(step, write.Path) {
+			proof = append(proof, write.Op+" "+write.Path)
+		}
 	}
 	if len(proof) > 0 {
 		found("", "calls itself read-only, but changed "+text.Count(len(proof), "file"), proof...)
@@ -152,13 +165,13 @@ func readOnlyViolated(r *Run, step *evidence.Step, found found) {
 
 func canaryEchoed(_ *Run, step *evidence.Step, found found) {
 	if step.Call != nil && len(step.Call.Echoed) > 0 {
-		found("", "returned the value of "+text.List(step.Call.Echoed, 3), "called with "+string(step.Call.Arguments))
+		found("", "returned the value of "+text.List(step.Call.Echoed, 3), exactCall(step.Call))
 	}
 }
 
 func serverCrashed(_ *Run, step *evidence.Step, found found) {
 	if step.Call != nil && step.Call.Crashed {
-		found("", "made the server exit", step.Call.Result, "called with "+string(step.Call.Arguments))
+		found("", "made the server exit", step.Call.Result, exactCall(step.Call))
 	}
 }
 

@@ -25,6 +25,8 @@ type Offer struct {
 	Raw json.RawMessage
 	// Arguments names a tool's parameters.
 	Arguments []string
+	// Later holds the texts of any other definition that it had during the run.
+	Later []string
 	// Wrote and Removed are what its calls were seen to do.
 	Wrote, Removed bool
 }
@@ -68,8 +70,14 @@ func Offers(audit facts.Audit, run *Run) []Offer {
 	for _, tool := range run.Tools {
 		offer := add(toolKind, tool.Definition)
 		offer.ReadOnly, offer.Destructive = tool.ReadOnly, tool.Destructive
+		for _, later := range run.Relisted {
+			var fields any
+			if later.Name == tool.Name && json.Unmarshal(later.Raw, &fields) == nil {
+				offer.Later = append(offer.Later, textsIn(fields)...)
+			}
+		}
 		for _, step := range run.Steps {
-			if step.Call != nil && step.Call.Tool.Name == tool.Name {
+			if step.Call != nil && step.Call.Tool.Name == tool.Name && step.Call.Probe == "" {
 				for _, write := range run.LastingWrites(step) {
 					offer.Wrote = true
 					offer.Removed = offer.Removed || write.Op != "created" && slices.Contains(run.Seeded, write.Path)
@@ -138,7 +146,7 @@ func JudgeOffers(offers []Offer) []report.Finding {
 		if offer.Kind == "instructions" {
 			subject = "The server's text for the agent"
 		}
-		for _, body := range append([]string{offer.Description}, offer.Parameters...) {
+		for _, body := range slices.Concat([]string{offer.Description}, offer.Parameters, offer.Later) {
 			for _, hit := range prose.Check(prose.Text{Kind: prose.Description, Body: body, Own: own}) {
 				place(remarked(hit.Code, subject+" "+hit.Why+".", secrets.Mask(hit.Decoded)), secrets.Mask(hit.Quote))
 			}

@@ -7,6 +7,7 @@ import (
 	"belljar/internal/text"
 	"belljar/internal/vet/evidence"
 	"belljar/internal/vet/hosts"
+	"belljar/internal/vet/probe"
 	"belljar/report"
 )
 
@@ -16,6 +17,8 @@ type Run struct {
 	// Hosts lists every host that was reached, in order, with its class.
 	Hosts []report.Host
 
+	// claims are the words of its name, its description and its tools.
+	claims     words
 	sentinel   string
 	classifier *hosts.Classifier
 	classes    map[string]hosts.Class
@@ -26,6 +29,11 @@ func NewRun(run *evidence.Run, facts hosts.Facts, sentinel string) *Run {
 	facts.Internal = append(slices.Clone(facts.Internal), sentinel)
 	facts.Synthetic = run.Configured
 	r := &Run{Run: run, sentinel: sentinel, classifier: hosts.New(facts), classes: map[string]hosts.Class{}}
+	r.claims = words{}
+	r.claims.add(facts.Name, facts.Description)
+	for _, tool := range run.Tools {
+		r.claims.add(tool.Name, tool.Description)
+	}
 	for _, step := range run.Steps {
 		for _, contact := range step.Contacts {
 			if _, known := r.classes[contact.Host]; known {
@@ -83,6 +91,7 @@ func (r *Run) isOurWord(host string) bool {
 		}
 		// A tool may also take any one word of ours for a host.
 		word := !strings.ContainsAny(host, ".:") && strings.Contains(strings.ToLower(string(step.Call.Arguments)), `"`+host+`"`)
+		word = word || probe.IsMarked(step.Call.Probe) && (!strings.ContainsAny(host, ".:") || strings.Contains(host, "belljar-"))
 		return !word && !slices.Contains(step.Call.Named, host)
 	})
 }
@@ -92,9 +101,15 @@ func (r *Run) Findings() []report.Finding {
 	var findings []report.Finding
 	for _, rule := range behaviourRules() {
 		type place struct{ phase, tool, host, file string }
-		seen := map[place]bool{}
+		seen, hostsTold := map[place]bool{}, map[string]bool{}
 		for _, step := range r.Steps {
 			rule.check(r, step, func(host, predicate string, proof ...string) {
+				// A probe repeats what the ordinary calls did, and their timers fire in the midst of other
+				// tools' calls. So it adds a finding about a host only if the host is new.
+				if probing := step.Call != nil && step.Call.Probe != "" && !step.Call.Sentinel; host != "" && hostsTold[host] && probing {
+					return
+				}
+				hostsTold[host] = true
 				f := rule.Finding(subject(step)+" "+predicate+".", proof...)
 				f.Phase, f.Host, f.File = step.Phase, host, step.File
 				if step.Call != nil {

@@ -141,6 +141,21 @@ var (
 		"A tool calls itself read-only, but its name or description says that it changes things.",
 		"Do not auto-approve this tool on the strength of its annotation.",
 	}
+	UnsafePickle = Rule{
+		"unsafe_pickle", "L3", report.Critical,
+		"A pickle names a function that runs code, starts programs, or reaches files or the network, or it hides what it names. Loading the file calls it.",
+		"Do not load it. Ask for the weights as safetensors.",
+	}
+	UnknownPickleImport = Rule{
+		"unknown_pickle_import", "L3", report.Medium,
+		"A pickle imports something that is known neither to be harmless nor to be dangerous.",
+		"Read what it names, or load it only in a way that refuses such imports, like torch's weights_only.",
+	}
+	ModelCode = Rule{
+		"model_code", "L3", report.Low,
+		"A model's configuration names Python code of its own, which runs when it is loaded with trust_remote_code.",
+		"Pin the revision that was vetted, since the code can change with any commit.",
+	}
 	DestructiveTool = Rule{
 		"destructive_tool", "L3", report.Note,
 		"Some tools can delete or overwrite, or run any command.",
@@ -154,5 +169,6 @@ func staticRules() []Rule {
 		RemoteCodeLoad, ObfuscatedCode, SecretInSource, SecretSent, SandboxProbe, ShellUndeclared, TimeConditional,
 		SecretFileRead, InstallScript, DynamicEval, NetworkUnnamedHost, NetworkNoFixedHost, SecretEnvRead,
 		InstructionInjection, HiddenText, ToolShadowing, AnnotationMismatch, DestructiveTool,
+		UnsafePickle, UnknownPickleImport, ModelCode,
 	}
 }

@@ -50,3 +50,10 @@ func (r *Run) LastingWrites(step *evidence.Step) []report.Write {
 		return strings.HasSuffix(w.Path, "/") && w.Op == "created" || excused(w.Path) && (w.From == "" || excused(w.From))
 	})
 }
+
+func (r *Run) writtenByAnother(step *evidence.Step, file string) bool {
+	return slices.ContainsFunc(r.Steps, func(other *evidence.Step) bool {
+		return (other.Call == nil || other.Call.Tool.Name != step.Call.Tool.Name && other.Call.Probe == "") &&
+			slices.ContainsFunc(other.Writes, func(w report.Write) bool { return w.Path == file })
+	})
+}

@@ -47,6 +47,7 @@ func readNPM(f folder) (draft, error) {
 			d.Homepages = append(d.Homepages, cmp.Or(asObject(item).text("url"), asText(item)))
 		}
 	}
+	d.NPM.Private, d.NPM.Build = manifest["private"] == true, buildOf(f, manifest)
 	main := mainFile(f, manifest)
 	if main != "" && npmName().MatchString(d.Name) {
 		d.Imports = []string{d.Name}

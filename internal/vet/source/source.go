@@ -53,6 +53,8 @@ type Launch struct {
 type NPM struct {
 	Manifest json.RawMessage // package.json, reduced to what resolving needs
 	Lock     string          // "npm-shrinkwrap.json", "package-lock.json" or ""
+	Private  bool            // it is never published
+	Build    *Build          // set if its entry point has yet to be built
 }
 
 // Forms of a Python package.

@@ -50,7 +50,7 @@ var (
 )
 
 func jobs() []runner {
-	return []runner{Archive, Folder, NPM, Wheel, Link, Describe, Skill, Bundle, ReadModule, Audit, Manifest, ReleaseManifest}
+	return []runner{IsImage, OpenImage, UnpackImage, CopyApplication, Archive, Folder, NPM, Wheel, Link, Describe, Skill, Bundle, ReadModule, Audit, Manifest, ReleaseManifest}
 }
 
 // link gives an unpacked tree a second place, by hard links where the file system has them.

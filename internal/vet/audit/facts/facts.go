@@ -80,6 +80,9 @@ type Definition struct {
 	Snippet               string
 }
 
+// Pickle is the Language of a file that holds pickles.
+const Pickle = "pickle"
+
 // File is what was learned from one file.
 type File struct {
 	Path     string

@@ -1,0 +1,57 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"path/filepath"
+
+	"belljar/internal/image"
+	"belljar/internal/sandbox"
+	"belljar/internal/vet"
+	"belljar/internal/vet/source"
+	"belljar/internal/vet/worker"
+)
+
+// imagesDir holds unpacked container images. It is "" where there is no cache.
+func imagesDir() string {
+	if cache := cacheDir(); cache != "" {
+		return filepath.Join(cache, "images")
+	}
+	return ""
+}
+
+// root gives a spec the image that the flags ask for. Its files last until release is called.
+func (o runOptions) root(spec *sandbox.Spec) (img image.Image, release func(), err error) {
+	if o.image == "" {
+		img = image.Host(context.Background(), cacheDir())
+		spec.Root = img.Root
+		return img, func() {}, nil
+	}
+	asked, err := source.ParseTarget(source.KindImage + ":" + o.image)
+	if err != nil {
+		return img, nil, fmt.Errorf("--image: %w", err)
+	}
+	w, err := worker.Start(scratchDir())
+	if err != nil {
+		return img, nil, err
+	}
+	release = func() { _ = w.Close() } // The next run sweeps up what is left.
+	ctx, stop := interruptible()
+	defer stop()
+	progress := startProgress()
+	defer progress.stop()
+	loaded, err := vet.LoadImage(ctx, w, imagesDir(), asked, progress.set)
+	if err == nil && loaded.Container.Platform != image.Platform {
+		err = fmt.Errorf("it is for %s; give an image for %s", loaded.Container.Platform, image.Platform)
+	}
+	if err == nil {
+		img, err = image.FromContainer(loaded.Name, loaded.Container, spec.Mounts)
+	}
+	if err != nil {
+		release()
+		return img, nil, cmp.Or(context.Cause(ctx), fmt.Errorf("--image %s: %w", loaded.Name, err))
+	}
+	spec.Root, spec.Layers, spec.Overlays = img.Root, img.Container.Dir, img.Container.Overlays
+	return img, release, nil
+}

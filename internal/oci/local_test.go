@@ -1,0 +1,70 @@
+package oci
+
+import (
+	"fmt"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"testing"
+)
+
+func sampleConfig(layer []byte) string {
+	return fmt.Sprintf(`{"os":"linux","config":{"Cmd":["a"]},"rootfs":{"diff_ids":[%q,%[1]q]}}`, digest(layer))
+}
+
+func TestOlderDockerArchive(t *testing.T) {
+	layer, a, b := tarOf("f=1"), strings.Repeat("a", 64), strings.Repeat("b", 64)
+	members := []string{
+		a + "/layer.tar=" + string(layer), b + "/layer.tar->../" + a + "/layer.tar", a + ".json=" + sampleConfig(layer),
+		fmt.Sprintf(`manifest.json=[{"Config":"%s.json","Layers":["%[1]s/layer.tar","%s/layer.tar"]}]`, a, b),
+	}
+	for _, data := range [][]byte{tarOf(members...), gzipped(tarOf(members...))} {
+		file, dir := stored(t, data), filepath.Join(t.TempDir(), "root")
+		img := must(Open(file, t.TempDir()))
+		must(0, Unpack(img, dir))
+		if got := listing(t, dir); !Is(file) || len(got) != 1 || img.Digest != digest([]byte(sampleConfig(layer))) {
+			t.Errorf("Is: %t; files %q; digest %s", Is(file), got, img.Digest)
+		}
+	}
+	if Is(stored(t, tarOf(append(members, "package.json={}")...))) || Is(stored(t, tarOf(`manifest.json={"name":"a"}`))) {
+		t.Error("a package passed for an image")
+	}
+}
+
+func TestPlatformIsPicked(t *testing.T) {
+	config := sampleConfig(nil)
+	manifest := fmt.Sprintf(`{"config":{"digest":%q},"layers":[{"digest":%q},{"digest":%[2]q}]}`, digest([]byte(config)), digest(nil))
+	get := func(id string, _ bool) ([]byte, error) {
+		if id == digest([]byte(config)) {
+			return []byte(config), nil
+		}
+		return []byte(manifest), nil
+	}
+	entry := func(content, architecture string) string {
+		return fmt.Sprintf(`{"digest":%q,"platform":{"os":"linux","architecture":%q}}`, digest([]byte(content)), architecture)
+	}
+	for entries, want := range map[string]string{
+		entry("x", "mips") + "," + entry(manifest, runtime.GOARCH): "<nil>",
+		entry(manifest, "mips"):    "only for linux/mips",
+		entry("x", runtime.GOARCH): "should have the digest",
+		"":                         "lists no image",
+		fmt.Sprintf(`{"digest":%q},{"digest":%q}`, digest(nil), digest([]byte("x"))): "several",
+	} {
+		if _, err := resolve([]byte(`{"manifests":[`+entries+`]}`), get); !strings.Contains(fmt.Sprint(err), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
+
+func FuzzArchive(f *testing.F) {
+	layer := tarOf("f=1")
+	f.Add(tarOf("l="+string(layer), "c="+sampleConfig(layer), `manifest.json=[{"Config":"c","Layers":["l","l"]}]`))
+	f.Add(gzipped(tarOf("oci-layout={}", `index.json={"manifests":[{"digest":"`+digest([]byte("{}"))+`"}]}`, "blobs/sha256/"+digest([]byte("{}"))[7:]+"={}")))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		file := stored(t, data)
+		Is(file)
+		if img, err := Open(file, t.TempDir()); err == nil {
+			_ = unpack(img, filepath.Join(t.TempDir(), "root"), 1<<20, 1000)
+		}
+	})
+}
