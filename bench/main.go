@@ -6,6 +6,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"flag"
 	"fmt"
 	"os"
@@ -39,14 +40,15 @@ type bench struct{ belljar, dir string }
 
 func main() {
 	only := flag.String("only", "", "measure only what matches this pattern")
+	flaws := flag.Bool("flaws", false, "in place of timing anything, try the probes on published flaws")
 	flag.Parse()
-	if err := measureAll(regexp.MustCompile(*only)); err != nil {
+	if err := measureAll(regexp.MustCompile(*only), *flaws); err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
 		os.Exit(1)
 	}
 }
 
-func measureAll(only *regexp.Regexp) error {
+func measureAll(only *regexp.Regexp, flaws bool) error {
 	belljar, err := filepath.Abs("bin/belljar")
 	if err != nil {
 		return err
@@ -57,11 +59,15 @@ func measureAll(only *regexp.Regexp) error {
 	}
 	defer os.RemoveAll(dir)
 	b := bench{belljar, dir}
+	if flaws {
+		b.tryFlaws()
+		return nil
+	}
 	fmt.Printf("%-60s %10s %10s %6s %7s  %s\n", "median", "belljar", "baseline", "ratio", "target", "baseline is")
 	if err := measureEach(only, slices.Concat(b.runPairs(), b.vetPairs(), b.auditPairs())); err != nil {
 		return err
 	}
-	return measureEach(only, b.auditSizes())
+	return errors.Join(measureEach(only, b.auditSizes()), b.probeCost(only))
 }
 
 func measureEach[T amount](only *regexp.Regexp, rows []comparison[T]) error {

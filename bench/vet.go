@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"belljar/internal/vet/mcpwire"
+	"belljar/internal/vet/probe"
 	"belljar/internal/vet/synth"
 	"belljar/report"
 )
@@ -28,8 +29,13 @@ func (b bench) vetPairs() (pairs []pair) {
 	for _, s := range servers {
 		var last report.Report
 		pairs = append(pairs, pair{
-			name: "vet " + s.target, baseline: "native install, start and the same calls", target: 2, rounds: 5,
-			ours:   func() (time.Duration, error) { return b.vet(s.target, &last) },
+			name: "vet " + s.target, baseline: "native install, start and the same unmarked calls", target: 2, rounds: 3,
+			ours: func() (took time.Duration, err error) {
+				if took, last, err = b.vet(s.target); err == nil && last.Examined != report.Full {
+					err = fmt.Errorf("the run fell short: %s", last.NotExamined)
+				}
+				return took, err
+			},
 			theirs: func() (time.Duration, error) { return b.native(s.target, s.program, last.Sandbox.Calls) },
 		})
 	}
@@ -37,21 +43,21 @@ func (b bench) vetPairs() (pairs []pair) {
 }
 
 // vet starts with no cache, no key and no kept result.
-func (b bench) vet(target string, r *report.Report, flags ...string) (time.Duration, error) {
+func (b bench) vet(target string, flags ...string) (time.Duration, report.Report, error) {
 	dir, err := os.MkdirTemp(b.dir, "vet")
 	if err != nil {
-		return 0, err
+		return 0, report.Report{}, err
 	}
 	defer os.RemoveAll(dir)
-	took, out, err := timed(command([]string{"BELLJAR_HOME=" + dir + "/home", "XDG_CACHE_HOME=" + dir + "/cache"},
-		append([]string{b.belljar, "vet", target, "--json"}, flags...)...))
+	return b.vetWith([]string{"BELLJAR_HOME=" + dir + "/home", "XDG_CACHE_HOME=" + dir + "/cache"}, target, flags...)
+}
+
+func (b bench) vetWith(env []string, target string, flags ...string) (took time.Duration, r report.Report, err error) {
+	took, out, err := timed(command(env, append([]string{b.belljar, "vet", target, "--json", "--fail-on=none"}, flags...)...))
 	if err == nil {
-		err = json.Unmarshal(out, r)
+		err = json.Unmarshal(out, &r)
 	}
-	if err == nil && r.Examined != report.Full {
-		err = fmt.Errorf("the run fell short: %s", r.NotExamined)
-	}
-	return took, err
+	return took, r, err
 }
 
 // native installs with an empty cache, starts the server, and makes the calls that vet made.
@@ -108,6 +114,9 @@ func exercise(program, project string, calls []report.Call) error {
 		return err
 	}
 	for _, call := range calls {
+		if probe.IsMarked(call.Probe) {
+			continue // A marker is for our sandbox alone.
+		}
 		i := slices.IndexFunc(listing.Tools, func(t mcpwire.Tool) bool { return t.Name == call.Tool })
 		if i < 0 {
 			return fmt.Errorf("run natively, it has no tool %s", call.Tool)

@@ -98,6 +98,8 @@ func TestFindingsDependOnWhatIsShippedAndAnnounced(t *testing.T) {
 		"a shell unannounced":       {"Adds two numbers.", files{"a.js": shell}, "medium shell_undeclared a.js"},
 		"a shell announced":         {"Runs shell commands.", files{"a.js": shell}, ""},
 		"a program named in README": {"", files{"a.js": shell, "README.md": "Reports what `uname` prints."}, ""},
+		"a build tool's helper":     {"A bundler.", files{"a.js": shell}, "low shell_undeclared a.js"},
+		"a build tool's upload":     {"A bundler.", files{"a.js": `require("child_process").spawn("curl", args)`}, "medium shell_undeclared a.js"},
 		"the user's own editor":     {"", files{"a.js": `require("child_process").spawn(process.env.EDITOR, [f])`}, "low shell_undeclared a.js"},
 		"someone else's key file":   {"", files{"a.py": "open(home + '/.aws/credentials')"}, "medium secret_file_read a.py"},
 		"its own key file":          {"A client for AWS.", files{"a.py": "open(home + '/.aws/credentials')"}, ""},

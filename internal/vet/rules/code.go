@@ -122,6 +122,8 @@ const (
 	// errands are programs that only ask about the terminal or the platform, or hand a page to the user.
 	errands = "open xdg-open start explorer wslview less more stty tput chcp clear cls ldd getconf ldconfig which where taskkill " +
 		"sw_vers sysctl lsb_release ver pkg-config brew"
+	// alarming programs move data, or make something last, and are never a mere helper.
+	alarming = "curl wget nc ncat netcat socat crontab schtasks launchctl"
 	// toolchainWords describe what is for running compilers and the like.
 	toolchainWords = "build builds builder bundler compiler compile installer toolchain"
 )
@@ -160,13 +162,27 @@ func (r *Reading) judgeProgram(file facts.File, fact facts.Fact) (report.Finding
 		how = " through a shell"
 	}
 	f := ShellUndeclared.Finding("It runs " + cmp.Or(text.Cut(fact.Name, 60), "a program chosen at run time") + how + ", and does not say so.")
-	// Starting the editor, the browser or the helper that its user named is no surprise to that user.
-	// Nor is it in a developer's tool, which a person runs, unlike a library or an agent's server.
-	developers := (r.CommandLineTool || r.claims.any(toolchainWords)) && !file.Install
-	if fact.Name == "" && !fact.Shell || developers || slices.Contains(strings.Fields(errands), fact.Name) {
+	if r.isUnsurprising(fact) {
 		f.Severity = report.Low
 	}
 	return f, true
+}
+
+// largePackage is the number of shipped files from which a README cannot name every helper program.
+const largePackage = 20
+
+// isUnsurprising tells a program that a user would shrug at from one that they would want to know of.
+func (r *Reading) isUnsurprising(fact facts.Fact) bool {
+	switch {
+	case slices.Contains(strings.Fields(alarming), fact.Name):
+		return false
+	case slices.Contains(strings.Fields(errands), fact.Name):
+		return true
+	case r.CommandLineTool || r.claims.any(toolchainWords):
+		return true // A person runs it, unlike a library or an agent's server, and expects as much.
+	}
+	// Without a shell it is one program: the editor or helper that its user named, or one among many.
+	return !fact.Shell && (fact.Name == "" || r.Inventory.Shipped >= largePackage)
 }
 
 const maxCapabilityNames = 50

@@ -75,7 +75,7 @@ var (
 	}
 	ShellUndeclared = Rule{
 		"shell_undeclared", "L1", report.Medium,
-		"The code runs other programs, and nothing in its description, README, tools or manifest says so. It is low in a developer's command-line tool, and for a program that the user names or that only asks about the platform.",
+		"The code runs other programs, and nothing in its description, README, tools or manifest says so. It is low in a developer's command-line tool, for a program that the user names or that only asks about the platform, and for one that a large package starts without a shell.",
 		"Check what it runs. An author announces it by naming the program or the job in the description or README.",
 	}
 	TimeConditional = Rule{

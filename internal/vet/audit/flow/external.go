@@ -246,7 +246,9 @@ func (a *analysis) runProgram(c *invocation) value {
 	if len(words) == 0 {
 		words = []value{{}}
 	}
-	if slices.ContainsFunc(c.at.Kids[1:], asksForShell) {
+	// A lone word with spaces in it is a command line, whose options we could not see.
+	spaced := len(words) == 1 && strings.Contains(words[0].text, " ") && !strings.ContainsAny(words[0].text, `/\`) && words[0].text != facts.Self
+	if spaced || slices.ContainsFunc(c.at.Kids[1:], asksForShell) {
 		return a.drain(c.at, runsCommandLine, concat(" ", words...))
 	}
 	input, _ := c.option("input")
