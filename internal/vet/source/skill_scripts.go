@@ -22,6 +22,7 @@ var (
 	mainGuard = pattern(`__name__\s*==\s*["']__main__|require\.main\s*===?\s*module|import\.meta\.main`)
 	// onlyImportable marks Python that cannot be run by itself, or refuses to be.
 	onlyImportable = pattern(`(?m)^from \.|__main__["']:\s*raise \w*Error`)
+	docstring      = pattern(`(?s)""".*?"""`)
 	// pythonWork is a statement at the top level that does more than define something.
 	pythonWork   = pattern(`(?m)^(?:(?:if|for|while|with|try)\b|[\w.]+\(|\w[\w., ]*=.*\(|(?:import|from) .*;)`)
 	imports      = pattern(`(?m)^\s*(?:from\s+([\w.]+)\s+import\s+([\w, ]*)|import\s+([\w., ]+)$|(?:source|\.)\s+(.+))|(?:require\(|import\(|from|import)\s*["'](\.[^"'\n]*)["']`)
@@ -72,7 +73,7 @@ func (r *skillReader) readScripts() {
 		switch {
 		case taken[file], base == "__init__.py", aside && !named[base]:
 		case shown && !strings.HasPrefix(code, "#!") && (interpreter == "node" || !named[base]):
-		case interpreter == "python3" && !pythonWork().MatchString(code):
+		case interpreter == "python3" && !pythonWork().MatchString(docstring().ReplaceAllString(code, "")):
 		default:
 			main := named[base] || mainGuard().MatchString(code) && !onlyImportable().MatchString(code)
 			scripts = append(scripts, script{file, interpreter, main, hasProtocolCode([]byte(code))})
