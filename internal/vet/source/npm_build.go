@@ -60,7 +60,8 @@ func buildOf(f folder, manifest object) *Build {
 	maps.DeleteFunc(b.DevDependencies, func(_, spec string) bool {
 		return strings.HasPrefix(spec, "workspace:") || strings.HasPrefix(spec, "catalog:")
 	})
-	if _, named := b.DevDependencies["typescript"]; !named && f.has("tsconfig.json") {
+	compiles := slices.ContainsFunc(b.Hooks, func(h Hook) bool { return slices.Contains(strings.Fields(h.Command), "tsc") })
+	if _, named := b.DevDependencies["typescript"]; compiles && !named {
 		b.DevDependencies["typescript"] = "5"
 		if _, named := b.DevDependencies["@types/node"]; !named {
 			b.DevDependencies["@types/node"] = "*"
