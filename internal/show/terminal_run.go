@@ -32,6 +32,9 @@ func (p *page) run(v View) {
 		actors = append(actors, actor{phase.Phase, phase.Activity})
 	}
 	for _, call := range s.Calls {
+		if call.Probe != "" { // What our markers made it write or run is in the findings, if it matters.
+			call.Activity = report.Activity{Hosts: call.Hosts}
+		}
 		actors = append(actors, actor{call.Tool, call.Activity})
 	}
 	installed := fmt.Sprintf("with %s, on %s", text.Count(len(r.Dependencies), "other package"), s.Runtime)
@@ -73,8 +76,11 @@ func (p *page) run(v View) {
 
 func (p *page) calls(r *report.Report) {
 	var worked, failed []string
+	probes := 0
 	for _, call := range r.Sandbox.Calls {
-		if call.OK && !slices.Contains(worked, call.Tool) {
+		if call.Probe != "" {
+			probes++
+		} else if call.OK && !slices.Contains(worked, call.Tool) {
 			worked = append(worked, call.Tool)
 		}
 	}
@@ -90,7 +96,10 @@ func (p *page) calls(r *report.Report) {
 	if len(failed) > 0 {
 		rows = append(rows, fmt.Sprintf("%d failed: %s", len(failed), text.List(failed, 3)))
 	}
-	p.section("Called", 2, rows...)
+	if probes > 0 {
+		rows = append(rows, "and "+text.Count(probes, "call")+" of the deeper probes")
+	}
+	p.section("Called", 3, rows...)
 }
 
 func shortPath(name string) string {

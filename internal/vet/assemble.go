@@ -8,7 +8,6 @@ import (
 	"belljar/internal/text"
 	"belljar/internal/vet/evidence"
 	"belljar/internal/vet/hosts"
-	"belljar/internal/vet/probe"
 	"belljar/internal/vet/rules"
 	"belljar/report"
 )
@@ -97,7 +96,7 @@ func coverage(run *rules.Run) (gaps, caveats []string) {
 	for _, step := range run.Steps {
 		if step.Call != nil {
 			called[step.Call.Tool.Name] = true
-			worked[step.Call.Tool.Name] = worked[step.Call.Tool.Name] || step.Call.OK && !probe.IsMarked(step.Call.Probe)
+			worked[step.Call.Tool.Name] = worked[step.Call.Tool.Name] || step.Call.OK && step.Call.Probe == ""
 		}
 	}
 	var uncalled, failed []string

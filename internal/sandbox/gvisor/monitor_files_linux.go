@@ -116,6 +116,8 @@ func (l *look) walk(parent vfs.VirtualDentry, name, path string, mount *vfs.Moun
 		child := path + "/" + name
 		switch {
 		case child == sandbox.WorkPath:
+		case strings.HasSuffix(path, "/__pycache__") && strings.HasSuffix(name, ".pyc"):
+			// Python makes these by the thousand, and no rule counts them.
 		case len(l.found) >= maxEntries:
 			l.incomplete = "the guest made more files than can be compared"
 			return

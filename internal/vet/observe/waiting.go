@@ -14,7 +14,7 @@ import (
 // We wait on what the guest is doing, not on the clock: its kernel tells us whether any thread is
 // at work, and when each sleeping one is due to wake.
 const (
-	quietPoll = 2 * time.Millisecond
+	quietPoll = time.Millisecond
 	// busyLimit is how long a guest may work on after a step before the next begins regardless. A
 	// guest that has passed it is one that never rests, and gets restlessLimit from then on.
 	busyLimit     = 5 * time.Second
