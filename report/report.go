@@ -56,8 +56,8 @@ type Report struct {
 
 // Target is what was vetted.
 type Target struct {
-	// Kind is npm or pypi for a package from a registry, skill for a skill or a plugin, and else
-	// folder or archive.
+	// Kind is npm, pypi or crates for a package from a registry, git for a repository, hf for a
+	// model, oci for an image, remote for a URL, skill for a skill or a plugin, and else folder or archive.
 	Kind    string `json:"kind"`
 	Name    string `json:"name"`
 	Version string `json:"version"`

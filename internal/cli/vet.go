@@ -33,7 +33,8 @@ func vetCommand() *cobra.Command {
 		Short: "Read a tool, run it in a sealed sandbox, and report what it really did",
 		Long: "Read a package's code and all that it tells an agent. Then install it in a sealed sandbox, start it,\n" +
 			"call every tool, and report what it really did.\n" +
-			"TARGET is npm:NAME[@VERSION], pypi:NAME[@VERSION], a folder or an archive.\n\n" +
+			"TARGET is npm:NAME[@VERSION], pypi:NAME[@VERSION], crates:NAME[@VERSION], hf:OWNER/MODEL,\n" +
+			"oci:IMAGE, github:OWNER/REPO[/FOLDER][@REF], a URL, a folder or an archive.\n\n" +
 			"Exits with 0; 1 at or past --fail-on, accepted findings aside; 2 if belljar could not do the job.",
 		Example: "  belljar vet npm:@modelcontextprotocol/server-filesystem\n  belljar vet pypi:mcp-server-time --json > report.json\n" +
 			"  belljar vet . --static-only --output report.html\n  belljar vet . --require-run --fail-on review -- --stdio",
