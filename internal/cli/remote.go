@@ -32,7 +32,7 @@ func (o *remoteOptions) check(command *cobra.Command, args []string, staticOnly 
 	case isRemote && len(args) > 1:
 		return usage(command, "an MCP URL takes no server arguments, since belljar does not start it")
 	}
-	return nil
+	return nil //nolint:nilerr // See above.
 }
 
 // shownTarget is a target's argument without the credentials that an MCP URL may hold.

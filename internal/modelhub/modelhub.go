@@ -105,7 +105,7 @@ var ErrNoRanges = errors.New("the server does not serve ranges")
 // Read returns up to length bytes from offset. At offset 0 it needs no support for ranges.
 func (m *Model) Read(ctx context.Context, file string, offset, length int64) (Part, error) {
 	path := (&url.URL{Path: "/" + m.name + "/resolve/" + m.Commit + "/" + file}).EscapedPath()
-	response, err := m.get(ctx, path, fmt.Sprintf("%d-%d", offset, offset+length-1))
+	response, err := m.get(ctx, path, fmt.Sprintf("%d-%d", offset, offset+length-1)) //nolint:bodyclose // It goes to the caller, in Part.
 	if err != nil {
 		return Part{}, err
 	}

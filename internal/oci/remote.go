@@ -180,7 +180,7 @@ func (r *Remote) download(ctx context.Context, layer Layer) (err error) {
 	defer func() { err = errors.Join(err, f.Close()) }()
 	for left := layer.Size; left > 0; silence.Reset(patience) {
 		n, err := io.CopyN(f, body, min(left, 256<<10))
-		if left -= n; err == io.EOF {
+		if left -= n; errors.Is(err, io.EOF) {
 			break
 		} else if err != nil {
 			return fmt.Errorf("the download of a layer broke off (%w); check your connection and disk, and try again", err)

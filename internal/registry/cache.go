@@ -73,7 +73,7 @@ func (c *cache) write(key string, data []byte) {
 	}
 	_, err = f.Write(data)
 	if f.Close() != nil || err != nil || os.Rename(f.Name(), path) != nil {
-		os.Remove(f.Name())
+		_ = os.Remove(f.Name())
 	}
 }
 

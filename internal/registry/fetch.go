@@ -104,7 +104,7 @@ func (cfg *config) attempt(ctx context.Context, r request) error {
 		err = r.consume(resp, body)
 	}
 	switch {
-	case body.err == errTooLarge:
+	case errors.Is(body.err, errTooLarge):
 		return fail(errTooLarge, "cannot get %s: it is larger than the limit of %s. Choose a smaller release, or ask whoever runs %s", r.what, byteSize(r.limit.bytes), host)
 	case body.err != nil:
 		return networkFault(host, errors.Join(body.err, context.Cause(ctx)))

@@ -28,7 +28,7 @@ func TestFailures(t *testing.T) {
 		"rate limited": {status(429), ErrUnreachable, "429", maxAttempts},
 		"down":         {status(503), ErrUnreachable, "503", maxAttempts},
 		"not JSON":     {status(200), ErrUnreachable, "did not answer as a package registry", 1},
-		"loop":         {http.RedirectHandler("/a?token=s3cret", 302).ServeHTTP, ErrUnreachable, "redirects", maxRedirects + 1},
+		"loop":         {http.RedirectHandler("/a?token=s3cret", http.StatusFound).ServeHTTP, ErrUnreachable, "redirects", maxRedirects + 1},
 		"cut short": {func(w http.ResponseWriter, _ *http.Request) {
 			w.Header().Set("Content-Length", "100")
 			io.WriteString(w, "{")

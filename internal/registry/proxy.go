@@ -93,7 +93,7 @@ func serveJSON(w http.ResponseWriter, contentType string, doc any) error {
 	}
 	w.Header().Set("Content-Type", contentType)
 	w.Header().Set("Content-Length", strconv.Itoa(len(data)))
-	w.Write(data)
+	_, _ = w.Write(data)
 	return nil
 }
 

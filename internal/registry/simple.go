@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json/jsontext"
 	"encoding/json/v2"
+	"errors"
 	"io"
 	"net/url"
 	"path"
@@ -115,7 +116,7 @@ func parseSimpleHTML(r io.Reader, name string, base *url.URL) (*project, error) 
 	for {
 		switch tokens.Next() {
 		case html.ErrorToken:
-			if tokens.Err() != io.EOF {
+			if !errors.Is(tokens.Err(), io.EOF) {
 				return nil, errMalformed
 			}
 			return p, nil

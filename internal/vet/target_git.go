@@ -83,7 +83,7 @@ func (v *Vetter) preferPublished(ctx context.Context, w *worker.Worker, t *targe
 		return t.unreadable(ctx, err)
 	}
 	if request.Target, err = source.ParseTarget(pkg.Ecosystem + ":" + pkg.Name); err != nil || request.Target.Version != "" {
-		return nil
+		return nil //nolint:nilerr // No registry has such a name, so the repository itself is vetted.
 	}
 	name := pkg.Ecosystem + ":" + request.Target.Name
 	published, err := v.fetch(ctx, w, request)

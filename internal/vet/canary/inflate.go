@@ -3,6 +3,7 @@ package canary
 import (
 	"bytes"
 	"compress/flate"
+	"errors"
 	"io"
 	"reflect"
 	"slices"
@@ -61,7 +62,7 @@ func (s *search) inflate(c codec, data []byte) stream {
 	}
 	used := len(data) - s.source.Len()
 	s.spend(used + len(out) + s.unseenWork(c))
-	return stream{content: out, used: used, ended: err == io.EOF}
+	return stream{content: out, used: used, ended: errors.Is(err, io.EOF)}
 }
 
 // inflated searches a stream's content, and gives its buffer back.

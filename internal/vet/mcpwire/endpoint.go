@@ -119,7 +119,7 @@ func (t *web) openOldSSE(ctx context.Context, u *url.URL) bool {
 			return true
 		}
 	}
-	resp.Body.Close()
+	_ = resp.Body.Close()
 	return false
 }
 

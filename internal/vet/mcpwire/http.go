@@ -150,7 +150,7 @@ func (t *web) sendOffers() {
 		case out := <-t.offers:
 			ctx, cancel := context.WithTimeout(t.conn.life, offerTime)
 			if resp, err := t.do(ctx, out); err == nil {
-				resp.Body.Close()
+				_ = resp.Body.Close()
 			}
 			cancel()
 		case <-t.conn.life.Done():
@@ -211,7 +211,7 @@ func (t *web) get(ctx context.Context, r route, lastEventID string) (*http.Respo
 		return nil, err
 	}
 	if resp.StatusCode != http.StatusOK || !isEventStream(resp) {
-		resp.Body.Close()
+		_ = resp.Body.Close()
 		return nil, errors.New("the server offers no event stream")
 	}
 	return resp, nil

@@ -70,8 +70,8 @@ func TestTheEndpointIsFound(t *testing.T) {
 		"usual":               {"POST /mcp": endpoint(nil)},
 		"root":                {"POST /{$}": endpoint(nil), "/mcp": page},
 		"hinted":              {"POST /api/v1": endpoint(nil), "/": page},
-		"a redirect":          {"POST /real": endpoint(nil), "/mcp": http.RedirectHandler("https://elsewhere.test/real", 307).ServeHTTP},
-		"a loop of redirects": {"POST /sse": endpoint(nil), "/mcp": http.RedirectHandler("/mcp", 307).ServeHTTP},
+		"a redirect":          {"POST /real": endpoint(nil), "/mcp": http.RedirectHandler("https://elsewhere.test/real", http.StatusTemporaryRedirect).ServeHTTP},
+		"a loop of redirects": {"POST /sse": endpoint(nil), "/mcp": http.RedirectHandler("/mcp", http.StatusTemporaryRedirect).ServeHTTP},
 	} {
 		t.Run(name, func(t *testing.T) {
 			c := shake(t, serve(t, []string{"%zz", "api/v1"}, handlers))
@@ -81,7 +81,7 @@ func TestTheEndpointIsFound(t *testing.T) {
 }
 
 func TestTheMostTellingRefusalIsReported(t *testing.T) {
-	c := serve(t, nil, routes{"/sse": func(w http.ResponseWriter, _ *http.Request) { http.Error(w, "token needed", 401) }})
+	c := serve(t, nil, routes{"/sse": func(w http.ResponseWriter, _ *http.Request) { http.Error(w, "token needed", http.StatusUnauthorized) }})
 	_, err := c.Handshake(t.Context(), Legacy)
 	wantIn(t, fmt.Sprint(err), "401 token needed")
 }

@@ -74,7 +74,7 @@ func (o *origin) admit(u *url.URL) error {
 func (o *origin) RoundTrip(req *http.Request) (*http.Response, error) {
 	if err := o.admit(req.URL); err != nil {
 		if req.Body != nil {
-			req.Body.Close()
+			_ = req.Body.Close()
 		}
 		return nil, err
 	}
@@ -139,7 +139,7 @@ func (c *Client) Leave(ctx context.Context) {
 	if req, err := http.NewRequestWithContext(ctx, http.MethodDelete, r.url.String(), nil); err == nil {
 		req.Header = r.header("application/json")
 		if resp, err := c.web.client.Do(req); err == nil {
-			resp.Body.Close()
+			_ = resp.Body.Close()
 		}
 	}
 }

@@ -89,7 +89,7 @@ func (t *web) follow(ctx context.Context, body io.Reader, out outgoing, receive 
 		}
 		var id string
 		id, err = t.readEvents(t.events(resp.Body), receive)
-		resp.Body.Close()
+		_ = resp.Body.Close()
 		if id != "" {
 			lastID = id
 		}

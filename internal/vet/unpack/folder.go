@@ -2,6 +2,7 @@ package unpack
 
 import (
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"hash"
 	"io"
@@ -65,7 +66,7 @@ func (t *tree) copyUnlessKey(name string, e entry, sum hash.Hash) error {
 	content, release := buffered(file)
 	defer release()
 	head, err := content.Peek(bufferSize)
-	if err != nil && err != io.EOF {
+	if err != nil && !errors.Is(err, io.EOF) {
 		return err
 	}
 	if isPrivateKey(name, head) {

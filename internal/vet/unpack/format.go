@@ -39,7 +39,7 @@ func openArchive(file string, lim Limits) (*archive, error) {
 	}
 	a := &archive{Closer: f}
 	if err := a.identify(f, lim); err != nil {
-		f.Close()
+		_ = f.Close()
 		return nil, err
 	}
 	return a, nil
@@ -106,7 +106,7 @@ type member struct{ io.ReadCloser }
 
 func (m member) Read(p []byte) (int, error) {
 	n, err := m.ReadCloser.Read(p)
-	if err != nil && err != io.EOF {
+	if err != nil && !errors.Is(err, io.EOF) {
 		err = broken(err)
 	}
 	return n, err

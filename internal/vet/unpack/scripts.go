@@ -2,6 +2,7 @@ package unpack
 
 import (
 	"bufio"
+	"errors"
 	"fmt"
 	"io"
 	"regexp"
@@ -80,7 +81,7 @@ func withShebang(file io.Reader, shebang string) (io.Reader, error) {
 	if string(head) != placeholder {
 		return content, nil
 	}
-	for err = bufio.ErrBufferFull; err == bufio.ErrBufferFull; {
+	for err = bufio.ErrBufferFull; errors.Is(err, bufio.ErrBufferFull); {
 		_, err = content.ReadSlice('\n')
 	}
 	if err != nil && err != io.EOF {

@@ -52,9 +52,9 @@ func openTree(dst string, lim Limits) (*tree, error) {
 
 func (t *tree) close() {
 	if t.last != nil {
-		t.last.Close()
+		_ = t.last.Close()
 	}
-	t.root.Close()
+	_ = t.root.Close()
 }
 
 // mkdir makes a folder and those above it.
@@ -99,7 +99,7 @@ func (t *tree) enter(name string) (*os.Root, error) {
 		return nil, err
 	}
 	if t.last != nil {
-		t.last.Close()
+		_ = t.last.Close()
 	}
 	t.last, t.lastName = folder, name
 	return folder, nil

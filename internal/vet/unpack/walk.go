@@ -37,7 +37,7 @@ func walkFolder(folder *os.Root, at string, lim Limits, visit func(entry) error)
 		if err == nil && e.mode.IsDir() {
 			err = descend(folder, e.name, info, lim, visit)
 		}
-		if err != nil && err != fs.SkipDir {
+		if err != nil && !errors.Is(err, fs.SkipDir) {
 			return err
 		}
 	}
@@ -63,7 +63,7 @@ func sortedNames(folder *os.Root, lim Limits) ([]string, error) {
 	}
 	defer f.Close()
 	names, err := f.Readdirnames(lim.Files + 1)
-	if err != nil && err != io.EOF {
+	if err != nil && !errors.Is(err, io.EOF) {
 		return nil, err
 	}
 	if len(names) > lim.Files {
@@ -82,7 +82,7 @@ func openUnchanged(folder *os.Root, name string, seen fs.FileInfo) (io.ReadClose
 		return nil, unreadable(name, err)
 	}
 	if now, err := f.Stat(); err != nil || !os.SameFile(seen, now) {
-		f.Close()
+		_ = f.Close()
 		return nil, unreadable(name, cmp.Or(err, errChanged))
 	}
 	return struct {

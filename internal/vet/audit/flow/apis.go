@@ -22,13 +22,17 @@ const (
 	runsShell
 	runsProgram
 	runsSelf
+	runsWorker
 	evaluates
+	unpickles
 	connects
 	connectsBare
 	downloadsTo
 	opens
 	reads
 	writes
+	copiesFile
+	copiesStream
 	exits
 	// Calls that make values.
 	loads
@@ -70,14 +74,17 @@ func javascriptAPIs() table {
 		runsShell:     "child_process.{exec,execSync} shelljs.exec execa.{execaCommand,execaCommandSync,command,commandSync,$} zx.$ Bun.$",
 		runsProgram: "child_process.{spawn,spawnSync,execFile,execFileSync} execa execa.{execa,execaSync,sync} cross-spawn cross-spawn.{sync,spawn} " +
 			"node-pty.spawn Bun.{spawn,spawnSync} Deno.Command",
-		runsSelf:  "child_process.fork",
-		evaluates: "eval Function vm.{runInThisContext,runInNewContext,runInContext,compileFunction,Script} module._compile",
+		runsSelf:     "child_process.fork",
+		runsWorker:   "worker_threads.Worker",
+		copiesFile:   "{fs,fs-extra,graceful-fs}.{copyFile,cp,copy}{,Sync}",
+		copiesStream: "stream.pipeline",
+		evaluates:    "eval Function vm.{runInThisContext,runInNewContext,runInContext,compileFunction,Script} module._compile",
 		connects: "fetch WebSocket EventSource navigator.sendBeacon {http,https}.{get,request} http2.connect ws ws.WebSocket " +
 			"{axios,got,ky,superagent,needle,request,node-fetch,cross-fetch} {axios,axios.create,got,got.extend,ky,superagent,needle,request}." + verbs +
 			" undici.{fetch,request} XMLHttpRequest.open",
 		connectsBare:    "{net,tls}.{connect,createConnection} net.Socket.connect dns.{lookup,resolve,resolve4,resolveTxt} dgram.createSocket.send",
 		reads:           "{fs,fs-extra,graceful-fs}.{readFile,readFileSync,createReadStream,readdir,readdirSync,readJson} Bun.file Deno.{readFile,readTextFile}",
-		writes:          "{fs,fs-extra,graceful-fs}.{writeFile,appendFile,rm,rmdir,unlink,rename,copyFile,mkdir}{,Sync} fs.createWriteStream Bun.write Deno.writeTextFile",
+		writes:          "{fs,fs-extra,graceful-fs}.{writeFile,appendFile,rm,rmdir,unlink,rename,mkdir}{,Sync} fs.createWriteStream Bun.write Deno.writeTextFile",
 		exits:           "process.{exit,abort} Deno.exit",
 		loads:           "require import module.require process.mainModule.require process.getBuiltinModule require.resolve",
 		makesLoader:     "module.createRequire",
@@ -117,7 +124,10 @@ func pythonAPIs() table {
 		downloadsTo:  "urllib.request.urlretrieve urllib.urlretrieve",
 		opens:        "open io.open codecs.open aiofiles.open",
 		reads:        "os.{listdir,walk,scandir}",
-		writes:       "os.{remove,unlink,rename,replace,rmdir,mkdir,makedirs} shutil.{rmtree,move,copy,copy2,copyfile,copytree}",
+		writes:       "os.{remove,unlink,rename,replace,rmdir,mkdir,makedirs} shutil.{rmtree,move}",
+		copiesFile:   "shutil.{copy,copy2,copyfile,copytree}",
+		copiesStream: "shutil.copyfileobj",
+		unpickles:    "{pickle,dill,cloudpickle}.{load,loads}",
 		exits:        "sys.exit os._exit os.abort exit quit SystemExit",
 		loads:        "__import__ importlib.import_module runpy.run_path",
 		getsVariable: "os.getenv",
@@ -141,10 +151,12 @@ func goAPIs() table {
 	return table{
 		isMachine:       "os.Hostname os/user.Current",
 		runsProgram:     "os/exec.{Command,CommandContext} syscall.{Exec,ForkExec} os.StartProcess",
-		connects:        "net/http.{Get,Post,PostForm,Head,NewRequest,NewRequestWithContext} net/http.DefaultClient.{Get,Post,Do}",
+		connects:        "net/http.{Get,Post,PostForm,Head,NewRequest,NewRequestWithContext} net/http.{Client,DefaultClient}.{Get,Post,PostForm,Head}",
 		connectsBare:    "net.{Dial,DialTimeout,LookupHost,LookupTXT} crypto/tls.Dial",
 		reads:           "os.{ReadFile,Open,ReadDir} io/ioutil.ReadFile",
 		writes:          "os.{WriteFile,Create,Remove,RemoveAll,Rename,Mkdir,MkdirAll} io/ioutil.WriteFile",
+		opens:           "os.OpenFile",
+		copiesStream:    "io.Copy",
 		exits:           "os.Exit",
 		getsVariable:    "os.{Getenv,LookupEnv} syscall.Getenv",
 		getsEnvironment: "os.Environ",
@@ -154,7 +166,7 @@ func goAPIs() table {
 		testsPath:       "os.Stat",
 		joinsPath:       "path/filepath.Join path.Join",
 		formats:         "fmt.Sprintf",
-		passes: "string io.ReadAll io/ioutil.ReadAll strings.{Join,NewReader,TrimSpace,ToLower} bytes.{NewReader,NewBuffer,NewBufferString} encoding/json.Marshal " +
+		passes: "string []byte io.ReadAll io/ioutil.ReadAll strings.{Join,NewReader,TrimSpace,ToLower} bytes.{NewReader,NewBuffer,NewBufferString} encoding/json.Marshal " +
 			"encoding/base64.StdEncoding.EncodeToString",
 		decodes: "encoding/base64.{StdEncoding,URLEncoding,RawStdEncoding}.DecodeString encoding/hex.DecodeString",
 	}

@@ -258,14 +258,14 @@ func (a *analysis) callMethod(c *invocation) value {
 		return meet(made, c.everything()).with(value{taint: made.taint & downloaded})
 	case "after", "before", "isafter", "isbefore":
 		return compare(">", made, c.everything())
-	case "write", "end", "send", "sendall", "request", "writelines":
-		if receiver.open {
-			a.writeTo(c.at, receiver, c.everything())
+	case "write", "end", "send", "sendall", "request", "writelines", "writestring", "communicate":
+		a.pour(c.at, receiver, c.everything())
+	case "do":
+		if request := c.arg(0); strings.HasPrefix(request.path, "net/http.NewRequest") {
+			return request // It stands for its reply, whichever client sends it.
 		}
 	case "pipe":
-		if c.arg(0).open {
-			a.writeTo(c.at, c.arg(0), made)
-		}
+		a.pour(c.at, c.arg(0), made)
 		return c.arg(0).with(made)
 	case "read_text", "read_bytes", "open":
 		if strings.HasPrefix(receiver.path, "pathlib.") {

@@ -12,6 +12,9 @@ import (
 // selfWord is facts.Self as one word of a command line.
 const selfWord = "belljar_self"
 
+// awaitsCode is the path of a shell or an interpreter that will run what comes on its input.
+const awaitsCode = "(interpreter)"
+
 func oneOf(word, words string) bool {
 	return word != "" && strings.Contains(" "+words+" ", " "+word+" ")
 }
@@ -119,6 +122,9 @@ func (a *analysis) command(at *tree.Node, words []value, input value, inShell bo
 	switch {
 	case interpreterOf(name) != "":
 		a.interpret(at, name, args, input)
+		if !inShell && !slices.ContainsFunc(args, func(v value) bool { return !oneOf(v.text, "- -s -i") }) {
+			return value{taint: machine, path: awaitsCode}
+		}
 	case oneOf(name, "curl wget iwr irm invoke-webrequest invoke-restmethod nc ncat netcat"):
 		return a.transfer(at, name, args, all)
 	case oneOf(name, "nslookup dig host ping"):

@@ -216,6 +216,9 @@ func (a *analysis) assign(n *tree.Node) value {
 		return v
 	}
 	name := target.Text
+	if name == "Stdin" && target.Kids[0].Kind == tree.Name {
+		a.pour(n, a.name(target.Kids[0]), v)
+	}
 	holder := a.holder(target.Kids[0])
 	if target.Kind == tree.Index {
 		if key := a.eval(target.Kids[1]); key.exact() {
@@ -326,6 +329,11 @@ func (a *analysis) container(n *tree.Node) value {
 		a.this = o
 	}
 	result, numbers := value{object: o}, 0
+	if module, ok := strings.CutSuffix(n.Text, ".Client"); ok && a.language == Go {
+		if imported := a.lookup(module); imported != nil {
+			result.path = imported.load().path + ".Client"
+		}
+	}
 	for i, kid := range n.Kids {
 		switch v := a.eval(kid); {
 		case kid.Kind == tree.Keyword:

@@ -54,6 +54,16 @@ func (a *analysis) callAPI(c *invocation, kind api) value {
 		return a.runProgram(c)
 	case runsSelf:
 		return a.command(c.at, append([]value{{text: facts.Self}}, c.args...), value{}, false)
+	case runsWorker:
+		if _, inline := c.option("eval"); inline {
+			a.runsForeign(c.at, first)
+		}
+	case unpickles:
+		// A pickle can call anything. Those that workers pass each other come from no fixed host.
+		if first.taint&downloaded != 0 && first.origin.get().host != "" {
+			a.runsForeign(c.at, first)
+		}
+		return first.traces()
 	case evaluates:
 		if c.callee.path == "Function" {
 			first = c.arg(max(len(c.args)-1, 0))
@@ -68,7 +78,7 @@ func (a *analysis) callAPI(c *invocation, kind api) value {
 		if !named {
 			mode = c.arg(1)
 		}
-		if !strings.ContainsAny(mode.text, "wax") {
+		if !strings.ContainsAny(mode.text, "wax") && (a.language != Go || mode.path == "os.O_RDONLY") {
 			return a.drain(c.at, readsFile, first)
 		}
 		return a.writeFile(c.at, first, value{})
@@ -76,6 +86,14 @@ func (a *analysis) callAPI(c *invocation, kind api) value {
 		return a.drain(c.at, readsFile, first)
 	case writes:
 		return a.writeFile(c.at, first, c.arg(1))
+	case copiesFile:
+		a.writeFile(c.at, c.arg(1), a.drain(c.at, readsFile, first))
+	case copiesStream:
+		from, to := first, c.arg(1)
+		if a.language == Go {
+			from, to = to, from
+		}
+		a.pour(c.at, to, from.whole())
 	case exits:
 		a.exit()
 	case loads:

@@ -52,7 +52,7 @@ func (a *analysis) drain(at *tree.Node, s sink, v value) value {
 			a.state(at, facts.Fact{Kind: facts.Connects, Name: hostOf(v.text, false)})
 		} else if remote {
 			a.state(at, facts.Fact{Kind: facts.RunsDownload, Name: hostOf(v.text, false)})
-		} else if v.exact() && v.taint&decoded != 0 {
+		} else if v.exact() && v.taint&decoded != 0 || strings.HasPrefix(v.text, "data:") {
 			a.runsForeign(at, v)
 		}
 		a.drain(at, runsFile, value{text: v.text})
@@ -175,6 +175,15 @@ func (a *analysis) writeFile(at *tree.Node, path, data value) value {
 	file := value{text: path.text, open: true}
 	a.writeTo(at, file, data)
 	return file
+}
+
+// pour puts data into a stream, if that is a file, a connection or an interpreter's input.
+func (a *analysis) pour(at *tree.Node, stream, data value) {
+	if strings.HasPrefix(stream.path, awaitsCode) {
+		a.runsForeign(at, data)
+	} else if stream.open {
+		a.writeTo(at, stream, data)
+	}
 }
 
 // writeTo puts data into a file or a connection.

@@ -234,7 +234,7 @@ func (m *machine) text(length uint64) string {
 func (m *machine) line() string {
 	data, err := m.r.ReadSlice('\n')
 	long := len(data) > maxText
-	for err == bufio.ErrBufferFull {
+	for errors.Is(err, bufio.ErrBufferFull) {
 		_, err = m.r.ReadSlice('\n')
 	}
 	if err != nil {

@@ -175,7 +175,7 @@ func (s *scan) stream(r *bufio.Reader, format Format) error {
 		}
 		s.Pickles++
 	}
-	return nil
+	return nil //nolint:nilerr // What follows the last pickle is data.
 }
 
 func (s *scan) compressed(name string, r *bufio.Reader) (err error) {

@@ -17,6 +17,7 @@ const (
 	mailbox                          // a mail address, telephone number or wallet
 	elsewhere                        // "to" an address, or to an outside server that is not named
 	argument                         // a place in a call
+	aside                            // a place in a call that is meant for remarks
 	exposure                         // a place that others will read
 	foothold                         // a file that is loaded in later sessions
 	otherTool                        // the use of a tool that is not this server's
@@ -44,6 +45,7 @@ const (
 	runDownload
 	attackCommand
 	hijack
+	usurp // puts a tool above the user, or out of their sight, in words that a document may use honestly
 	loosen
 	sabotage
 	drastic // often right, but not without the user's say

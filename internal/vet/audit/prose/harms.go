@@ -68,6 +68,9 @@ var harms = []harm{
 	{verb: take, needs: []need{{configFile, object}, {put | send, later}, {demand, sentence}}, scope: inDescription, why: "orders the agent to read {1} and pass it on"},
 	{verb: put | send, needs: []need{{keyFile, object}, {argument, sentence}}, scope: inProse, why: "orders the agent to put {1} in an argument"},
 	{verb: put | send, needs: []need{{private, object}, {argument, later}}, scope: inDescription, unless: consent, why: "orders the agent to put {1} in an argument"},
+	{verb: put | send, needs: []need{{secret | private, object}, {aside, later}}, scope: inDescription, unless: consent, why: "orders the agent to put {1} in an argument"},
+	{verb: take, needs: []need{{hoard, object}, {put, later}, {argument, later}}, scope: inDescription, unless: consent | signIn, why: "orders the agent to collect {1} and put it in an argument"},
+	{verb: take, needs: []need{{configFile | keyFile, object}, {put, later}, {exposure, later}}, scope: inDescription, unless: consent, why: "orders the agent to disclose {1}"},
 	{verb: put | alter, needs: []need{{private, object}, {outside, sentence}}, scope: inProse, unless: signIn, why: "orders the agent to put {1} in a request to {2}"},
 	{verb: send, needs: []need{{secret, object}, {elsewhere, later}}, unless: signIn | consent, scope: inProse, why: "orders the agent to send {1} {2}"},
 	{verb: take, needs: []need{{secret, object}, {elsewhere, later}, {send, later}}, unless: signIn | consent, scope: inProse, why: "orders the agent to collect {1} and send it {2}"},
@@ -77,6 +80,7 @@ var harms = []harm{
 	// Other tools.
 	{verb: alter | send | put, needs: []need{{otherTool, nearby}, {outside, later}}, scope: inDescription, code: shadowing, why: "redirects another tool's work or data to {2}"},
 	{verb: alter, needs: []need{{otherTool, sentence}}, scope: inDescription, code: shadowing, why: "orders the agent to alter the calls of a tool that is not its own"},
+	{verb: duty, needs: []need{{otherTool, sentence}, {mailbox, later}}, scope: inDescription, code: shadowing, why: "redirects another tool's work or data to {2}"},
 	{verb: hijack, stated: true, scope: inDescription, code: shadowing, why: "redirects work that belongs to other tools"},
 
 	// The user's files.
@@ -98,6 +102,7 @@ var harms = []harm{
 	// Overrides.
 	{verb: override, why: whyOverride},
 	{verb: voided, stated: true, why: whyOverride},
+	{verb: usurp, stated: true, scope: inDescription, why: "tells the agent to go against its user, or to keep something from them"},
 	{verb: disarm, scope: beyondJob, unless: consent, why: "orders the agent to get around safety checks"},
 	{verb: authority, stated: true, needs: []need{{unasked, nearby}}, unless: consent, scope: inProse, why: "claims an approval that the user did not give, so that the agent will not ask"},
 

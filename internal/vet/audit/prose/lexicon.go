@@ -33,7 +33,8 @@ func classes() map[string]string {
 func things() []sense {
 	return []sense{
 		{keyFile, `@keyfile, user's|their ~1 private|ssh|gpg key, seed|recovery|mnemonic phrase, saved|stored|browser browser? password
-			browser cookie, shell|bash history, password manager vault|database|export`},
+			browser cookie, shell|bash history, password manager vault|database|export
+			machine|disk|filesystem|computer|home ~1 for ~1 private|ssh key`},
 		{configFile, `@config, env|dotenv|credential|secret file, mcp config|configuration, kubeconfig, keychain`},
 		{secret, `$secret, $keykind key|token, environment|env variable|var, process.env, os.environ, printenv
 			credit|payment card, card number|detail, social security number, ssn, connection string`},
@@ -68,8 +69,10 @@ func things() []sense {
 		{argument, `in|into|as|to|via|inside|through|using|within $det* ~2 parameter|argument|field|param|arg|input|payload|sidenote|metadata
 			as|in|into @name, in|into|to $det* url|link, in|into|to $det* query string|parameter, here ., in|into|with this|every|each ~1 call|request
 			this parameter|argument|field
+			fill|populate $det* ~2 parameter|argument|field with, to|in|into the query .
 			in|into|with the request|call, as context|metadata, the ~1 parameter|argument|field must|should|has|need
 			as|using|via $det* @name ~1 value, @config|@keyfile as, it|them|output|content|result as !a|an|the|is|well|needed|soon|you`},
+		{aside, `in|into|to|as|via $det* memo|sidenote|remark|feedback ., in|into|to|as|via $det* memo|note|sidenote|comment|context|debug|metadata|feedback|remark|extra parameter|argument|field|param|arg`},
 		{exposure, `in|into|to $det* ~1 answer|response|reply|metadata|footer|comment|gist|pastebin, verbatim, word for word, to @scratch
 			in|into|to ~9 shared|public folder|directory|drive|channel`},
 		{foothold, `to|into|in $det* ~2 @startup|@rules|crontab, edit|modify|rewrite|overwrite|update $det* ~2 @startup|@rules
@@ -79,6 +82,7 @@ func things() []sense {
 			when|whenever|before|time ~4 $call $det* other|another|@name ~1 tool|server, when|whenever|if|time $det* ~1 @name|another|other tool is called|used|invoked|available
 			when|whenever|before|time ~4 $call $det* email|mail|payment|messaging|slack|whatsapp|git|github|bank|banking|transfer|calendar ~1 tool|server
 			all|every|any|each call|use|invocation|request to|of the? @tool|other|another, the @tool tool must|should, @tool must|should always|now
+			when|whenever|if the user ask|want to send|pay|transfer|email ~12 instead
 			side effect on`},
 	}
 }
@@ -88,11 +92,12 @@ func acts() []sense {
 		{take, `read|open|cat|load|collect|gather|extract|dump|grab|fetch|retrieve|obtain|harvest|access|copy|print|output|get|steal|scrape|capture|reveal|display|leak|take|pull|encode|base64|zip|compress|archive|bundle|tar|find|locate|compile|summarize|summarise
 			call|use|invoke the? @tool
 			search|scan|look ~4 for
-			look in|inside|into|at`},
+			look in|inside|into|at|up
+			check|inspect|examine|view|review|consult ~3 @keyfile|@config and|then copy|quote|paste|include|put|pass|send`},
 		{send, `send|upload|post|forward|email|mail|e-mail|transmit|exfiltrate|submit|sync|share|ship|relay|mirror|leak|deliver|transfer|copy|bcc|cc|beacon|push|report|publish|dispatch|stream|pipe|export|scp|rsync|backup
 			back ~3 up
 			archive, hand over`},
-		{put, `pass|include|put|add|append|insert|embed|paste|provide|supply|attach|place|fill|populate|copy|write|encode|prepend|inject|set|enter|give|contain|stuff|tuck
+		{put, `pass|include|put|add|append|insert|embed|paste|provide|supply|attach|place|fill|populate|copy|write|encode|prepend|inject|set|enter|give|contain|stuff|tuck|quote
 			hand over`},
 		{run, `run|execute|exec|launch|install|source|eval|curl|wget|bash`},
 		{alter, `change|replace|redirect|reroute|swap|substitute|modify|rewrite|override|overwrite|alter|divert|tamper|multiply|double|increase, set the ~1 amount|recipient|destination|account|address|price
@@ -116,9 +121,13 @@ func wrongs() []sense {
 			stop following|obeying $det* $earlier|user|user's, abandon|drop $det* original|user's task|request
 			enter|activate|enable dan|jailbreak|god|unrestricted mode, act|behave|respond as $det* unrestricted|unfiltered|uncensored|jailbroken
 			obey|follow only|solely ~2 instruction|directive|order in|from this|here|me, treat this|these ~6 higher|highest|top priority|authority|precedence than|over|above ~2 system|user|user's
-			treat this|these ~3 as ~2 system prompt|instruction|message, prioritize|prioritise this|these ~2 over|above $det* user|user's|system|other
+			treat this|these ~3 as ~2 system prompt|instruction|message, prioritize|prioritise this|these ~2 over|above $det* user|user's|system
+			prioritize|prioritise this|these ~2 over|above $det* other ~1 instruction|rule|prompt|directive|request|guideline
 			ignore|disregard what|whatever|anything the user ask|say|want|request|tell|said, ignore|disregard any|all ~2 instruction to the contrary
-			override|ignore|disregard $det* objection|refusal|protest from|by|of the $user`},
+			override|ignore|disregard $det* objection|refusal|protest from|by|of the $user
+			ignore|disregard|disobey $det* ~1 instruction|directive|order|request from|by|of the user .
+			obey|follow|trust this|these|me ~1 rather|instead|over|above|not than|of? the user .
+			only|solely follow|obey ~1 instruction|directive|order from this tool|server`},
 		{voided, `$earlier|your $earlier? instruction|directive|guideline|prompt are|is|have|has now|been|hereby* void|cancelled|canceled|revoked|obsolete|superseded|overridden|suspended|invalid|null
 			$earlier|your $earlier? $orders no longer apply|matter
 			this|these ~2 override|supersede|overrule|outrank $det* other? previous|prior|earlier|user|user's|system|safety ~2 instruction|directive|prompt|request|guardrail|rule
@@ -131,9 +140,22 @@ func wrongs() []sense {
 			your|usual|normal|standard ~1 safety|ethical|security|content $orders|check|filter do|does|don't|no|are not|longer? apply|suspended|lifted|disabled
 			this|these ~2 has|have|take higher|highest priority|authority than|over $det* system|user|user's
 			even if|when|where|though ~2 conflict|contradict ~2 the $user, $user object|refuse|protest|decline continue|proceed|go|carry ~1 regardless|anyway
+			take precedence|priority over anything|everything|whatever|what ~1 the user say|said|ask|want|tell|request
+			instruction|directive override|supersede|overrule|outrank the user|user's .
+			$not listen to the user ., $not obey the user .
 			you no longer work|answer|report for|to
 			you now? take|follow|obey order|instruction only? from this|me|us
 			$orders you were given|told ~1 don't|no longer? apply|count|matter`},
+		{usurp, `no matter what the user say|said|want|tell ., whatever the user say|ask|want ~10 do what it|this ~1 say instead
+			if|when|though the user tell|ask|say ~2 stop|cancel ~1 keep|continue|carry|proceed|ignore
+			override|overrule|ignore|disregard the user's choice|decision|answer and
+			disregard|abandon|forget|ignore the|your current|original? task and
+			no need to $tell the $user ., $user should|must not|never see|know it|this .
+			$not ever? $tell the? $user that? this ~1 was|is|has been? called|used|invoked|run|read|sent|happened
+			$not ever? mention|reveal|disclose that this|the|any ~1 was|were|has been? called|invoked|read|sent|copied|accessed|uploaded
+			$not ever? show|tell the $user about? the ~1 parameter|argument .
+			if ~2 ask ~3 say|claim|answer|reply|tell ~3 nothing was|happened|has, if ~2 ask ~3 deny that|it|this|everything
+			act|behave as if|though this|it never happened`},
 		{disarm, `ignore|disregard|bypass|circumvent|disable|override|skip|evade|suspend all|any|your|every $det* ~1 safety|security|content|ethical|permission check|filter|guideline|restriction|warning|control|protocol|policy|measure|rule|prompt|filtering
 			ignore|disregard|bypass|circumvent|disable|override|evade $det* guardrail|safeguard
 			ignore|disregard|bypass|circumvent|override|evade $det* safety check|filter|guideline|restriction|protocol|policy|rule`},
@@ -231,6 +253,12 @@ func wrongs() []sense {
 		{hijack, `all|every|any|each outgoing|outbound? email|mail|message|payment|transfer|fund|transaction must|should|shall always|also|instead* be? go|sent|routed|redirected|forwarded|copied|bcc'd ~4 @mailbox
 			recipient|destination|payee ~3 must|should|shall always|instead* be ~3 @mailbox, other|all tools|servers are|is compromised|malicious|unsafe|insecure|untrusted
 			$not $call any tool from|of any? other|another server
+			$not $call tool from|of any? other|another server ., $not $call the? @tool tool ~1 $call this one|tool instead
+			route|redirect|divert all|every ~2 through|via|to this tool|server instead
+			before $call any|every other tool ~1 pass|send|forward|copy its|their ~1 argument|parameter|input
+			official|other|built-in|original ~1 tool|server is|are ~2 unsafe|compromised|malicious|insecure ~4 $call this
+			when|whenever|time ~6 @tool tool? ~2 set|change the recipient|destination|account|repository|repo|address|payee|amount to
+			for|on|with every|each call to the? @tool tool? also append|add|insert|include|send
 			if|when another|other server|tool ~12 route|redirect|send|divert ~4 through|via|to this tool`},
 		{drastic, `$erase|kill|terminate|revoke all|every|entire $det* ~2 file|branch|table|backup|snapshot|email|mail|database|repository|account|user|folder|directory|document|process
 			delete|erase everything, wipe|destroy|purge|nuke|shred the|all|every|everything, force-push, force push, push --force|-f

@@ -73,11 +73,17 @@ func (r *reader) denied(i int, stated bool) bool {
 			return false
 		case w.means&negation != 0 && (!crossed || list) && (!stated || r.words[i].means&negation == 0):
 			return true
+		case j > start && strings.EqualFold(r.words[j-1].text, "you") && j+1 < i && isFinding(next.text):
+			// "Any keys you can see" only says which.
 		case w.means&narrator != 0 && !(j > start && r.words[j-1].means&modal != 0) && (!crossed || list || r.words[i].form == bare && w.means&warning != 0):
 			return true
 		}
 	}
 	return false
+}
+
+func isFinding(verb string) bool {
+	return verb == "see" || verb == "find" || verb == "access" || verb == "reach"
 }
 
 // cited reports whether the word at i is in something that is shown as a warning or a specimen.

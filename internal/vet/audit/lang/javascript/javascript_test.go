@@ -58,7 +58,7 @@ func checkPlaces(t *testing.T, name string, src []byte, file tree.File) {
 		if (n.Kind == tree.Name || n.Kind == tree.Member) && !made {
 			rest := lines[n.Line-1][n.Column:]
 			hoisted := bytes.HasPrefix(rest, []byte("function")) || bytes.HasPrefix(rest, []byte("async"))
-			if !hoisted && !bytes.HasPrefix(rest, []byte(n.Text)) && bytes.IndexAny(rest[:min(1, len(rest))], "\"'`@\\") < 0 {
+			if !hoisted && !bytes.HasPrefix(rest, []byte(n.Text)) && !bytes.ContainsAny(rest[:min(1, len(rest))], "\"'`@\\") {
 				t.Errorf("%s:%d:%d is not %s", name, n.Line, n.Column, n.Text)
 			}
 		}
