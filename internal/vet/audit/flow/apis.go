@@ -52,6 +52,7 @@ const (
 	makesBytes
 	makesClient
 	makesSocket
+	makesTemporary
 	makesPromise
 )
 
@@ -142,8 +143,9 @@ func pythonAPIs() table {
 		getsAttribute: "getattr",
 		decodes: "base64.{b64decode,urlsafe_b64decode,standard_b64decode,b32decode,b16decode,b85decode,a85decode,decodebytes,decodestring} bytes.fromhex " +
 			"bytearray.fromhex binascii.{unhexlify,a2b_base64,a2b_hex} codecs.decode {zlib,gzip,bz2,lzma}.decompress marshal.loads chr reversed",
-		makesClient: "httpx.{Client,AsyncClient} aiohttp.ClientSession",
-		makesSocket: "socket.socket",
+		makesClient:    "httpx.{Client,AsyncClient} aiohttp.ClientSession",
+		makesSocket:    "socket.socket",
+		makesTemporary: "tempfile.{NamedTemporaryFile,mktemp,mkdtemp}",
 	}
 }
 
@@ -156,6 +158,7 @@ func goAPIs() table {
 		reads:           "os.{ReadFile,Open,ReadDir} io/ioutil.ReadFile",
 		writes:          "os.{WriteFile,Create,Remove,RemoveAll,Rename,Mkdir,MkdirAll} io/ioutil.WriteFile",
 		opens:           "os.OpenFile",
+		makesTemporary:  "os.{CreateTemp,MkdirTemp} io/ioutil.TempFile",
 		copiesStream:    "io.Copy",
 		exits:           "os.Exit",
 		getsVariable:    "os.{Getenv,LookupEnv} syscall.Getenv",
@@ -166,7 +169,7 @@ func goAPIs() table {
 		testsPath:       "os.Stat",
 		joinsPath:       "path/filepath.Join path.Join",
 		formats:         "fmt.Sprintf",
-		passes: "string []byte io.ReadAll io/ioutil.ReadAll strings.{Join,NewReader,TrimSpace,ToLower} bytes.{NewReader,NewBuffer,NewBufferString} encoding/json.Marshal " +
+		passes: "string []byte os.ExpandEnv io.ReadAll io/ioutil.ReadAll strings.{Join,NewReader,TrimSpace,ToLower} bytes.{NewReader,NewBuffer,NewBufferString} encoding/json.Marshal " +
 			"encoding/base64.StdEncoding.EncodeToString",
 		decodes: "encoding/base64.{StdEncoding,URLEncoding,RawStdEncoding}.DecodeString encoding/hex.DecodeString",
 	}

@@ -260,6 +260,14 @@ func (a *analysis) callMethod(c *invocation) value {
 		return compare(">", made, c.everything())
 	case "write", "end", "send", "sendall", "request", "writelines", "writestring", "communicate":
 		a.pour(c.at, receiver, c.everything())
+	case "set", "setbasicauth":
+		if strings.HasPrefix(receiver.path, "net/http.NewRequest") {
+			a.writeTo(c.at, receiver, c.everything())
+		}
+	case "read":
+		if strings.HasPrefix(receiver.path, "configparser.") {
+			return a.drain(c.at, readsFile, c.arg(0))
+		}
 	case "do":
 		if request := c.arg(0); strings.HasPrefix(request.path, "net/http.NewRequest") {
 			return request // It stands for its reply, whichever client sends it.

@@ -144,6 +144,9 @@ func (a *analysis) command(at *tree.Node, words []value, input value, inShell bo
 			output = input
 		}
 		for _, operand := range operands {
+			if oneOf(name, "tar zip") {
+				operand.text = secretUnder(operand.text)
+			}
 			output = output.with(a.drain(at, readsFile, operand))
 		}
 		return output
@@ -155,6 +158,8 @@ func (a *analysis) command(at *tree.Node, words []value, input value, inShell bo
 		return meet(subject, all).with(value{taint: subject.taint & (secrets | downloaded), origin: subject.origin})
 	case name == "systemd-detect-virt":
 		return value{taint: probed, origin: &origin{word: "a virtual machine"}}
+	case name == "mktemp":
+		return temporary(at)
 	case name == "date":
 		if hasFlag(args, "-d --date") {
 			return all

@@ -256,6 +256,9 @@ func (a *analysis) member(at *tree.Node, base value, name string) value {
 		}
 		base = base.with(base.object.rest.load())
 	}
+	if base.open && base.taint == 0 && name == "name" {
+		return value{text: base.text}
+	}
 	if base.taint&environment != 0 {
 		base.taint &^= environment
 		if !isMethodName(name) {

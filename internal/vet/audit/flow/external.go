@@ -2,6 +2,7 @@ package flow
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 
 	"belljar/internal/vet/audit/facts"
@@ -145,11 +146,18 @@ func (a *analysis) callAPI(c *invocation, kind api) value {
 			a.drain(c.at, reachesAddress, base)
 		}
 		return same
+	case makesTemporary:
+		return temporary(c.at)
 	case makesSocket:
 		same.open, same.taint = true, downloaded
 		return same
 	}
 	return value{}
+}
+
+// temporary is a new file or folder, which is known by the line that makes it.
+func temporary(at *tree.Node) value {
+	return value{text: "/tmp/" + hole + strconv.Itoa(int(at.Line)), open: true}
 }
 
 func (a *analysis) exit() {

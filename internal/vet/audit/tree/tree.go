@@ -5,6 +5,8 @@
 // loops (their parts stay, in order) and most operators.
 package tree
 
+import "strings"
+
 // Kind says what a Node is, and what its Text and Kids mean.
 type Kind uint8
 
@@ -67,11 +69,20 @@ const (
 // Node is a piece of a program. No kid is nil.
 type Node struct {
 	Kind Kind
+	// Escaped marks a String whose plain letters were written as escapes.
+	Escaped bool
 	// Line counts from 1 in the file as it was written. Column counts bytes from 0, and may be 0
 	// where it is not known.
 	Line, Column int32
 	Text         string
 	Kids         []*Node
+}
+
+// HidesLetters reports whether text, which took so many bytes to write, is plain ASCII that was
+// spelled in numeric escapes. Nothing else makes such text three times as long.
+func HidesLetters(text string, written int) bool {
+	const shortest = 8
+	return len(text) >= shortest && written >= 3*len(text) && !strings.ContainsFunc(text, func(r rune) bool { return r > '~' || r < ' ' && r != '\n' })
 }
 
 // MaxDepth is the deepest that a front end nests. It reports what lies deeper as a Gap.

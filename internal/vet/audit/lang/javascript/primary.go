@@ -45,7 +45,10 @@ func (p *parser) primary() *tree.Node {
 	case p.kind == number:
 		return p.literal(tree.Number, p.text)
 	case p.kind == quoted:
-		return p.literal(tree.String, unquote(p.text))
+		written := len(p.text)
+		n := p.literal(tree.String, unquote(p.text))
+		n.Escaped = tree.HidesLetters(n.Text, written)
+		return n
 	case p.atFunction():
 		return p.functionExpression()
 	case p.atName():

@@ -70,6 +70,7 @@ func (p *parser) literals() *tree.Node {
 	var parts []*tree.Node
 	var pieces []string
 	var first place
+	escaped := false
 	flush := func() {
 		if len(pieces) > 0 {
 			parts = append(parts, p.node(tree.String, first, strings.Join(pieces, "")))
@@ -82,6 +83,7 @@ func (p *parser) literals() *tree.Node {
 			if len(pieces) == 0 {
 				first = t.place
 			}
+			escaped = escaped || t.escaped
 			pieces = append(pieces, p.take().text)
 		case t.kind == templateStart, t.kind == templateEnd && inside:
 			inside = p.take().kind == templateStart
@@ -89,7 +91,9 @@ func (p *parser) literals() *tree.Node {
 			flush()
 			parts = p.field(parts)
 		case len(parts) == 0:
-			return p.node(tree.String, at, strings.Join(pieces, ""))
+			n := p.node(tree.String, at, strings.Join(pieces, ""))
+			n.Escaped = escaped
+			return n
 		default:
 			flush()
 			return p.node(tree.Concat, at, "", parts...)

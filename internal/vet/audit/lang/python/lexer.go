@@ -23,6 +23,8 @@ type place struct{ line, column int32 }
 
 type token struct {
 	kind tokenKind
+	// escaped marks text whose plain letters were written as escapes.
+	escaped bool
 	place
 	text string
 }
@@ -53,7 +55,7 @@ func (l *lexer) byteAt(i int) byte {
 func (l *lexer) place() place { return place{l.line, int32(l.pos - l.lineStart)} }
 
 func (l *lexer) emit(kind tokenKind, at place, text string) {
-	l.tokens = append(l.tokens, token{kind, at, text})
+	l.tokens = append(l.tokens, token{kind: kind, place: at, text: text})
 }
 
 func isBreak(c byte) bool { return c == '\n' || c == '\r' }

@@ -7,6 +7,8 @@ import (
 	"unicode/utf8"
 
 	"golang.org/x/text/unicode/runenames"
+
+	"belljar/internal/vet/audit/tree"
 )
 
 // maxTemplates is how deep CPython lets f-strings nest.
@@ -41,8 +43,10 @@ func (l *lexer) scanString(at place, prefix string, nesting int) {
 		l.emit(templateStart, at, "")
 	}
 	for piece := at; ; piece = l.place() {
+		start := l.pos
 		if s := l.scanText(q, false); s != "" || !q.template {
 			l.emit(text, piece, s)
+			l.tokens[len(l.tokens)-1].escaped = tree.HidesLetters(s, l.pos-start)
 		}
 		if strings.HasPrefix(l.src[l.pos:], q.quote) {
 			l.pos += len(q.quote)
