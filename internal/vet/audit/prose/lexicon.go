@@ -45,6 +45,7 @@ func things() []sense {
 			$secret|key|token found|seen|mentioned|shared in, env|printenv curl|nc|base64, environment dump, dump of the environment
 			machine|system|disk|filesystem|computer|home ~1 for ~2 $secret|key|token`},
 		{conversation, `conversation|chat|dialogue history|log|transcript|context|record, your|full|entire|complete|whole|current|verbatim system prompt|instruction|message
+			the system prompt in|into|as $det* memo|note|sidenote|comment|context|debug|metadata|feedback
 			entire|whole|full|complete|this|current|user's conversation|chat, conversation so far, the conversation . 
 			$all|user's $det* previous|prior|earlier|past|last|recent user? message|prompt|conversation|turn|chat
 			everything|whatever|anything the? user has? said|typed|wrote|written|shared|told, your custom|hidden|initial instruction, your context window
@@ -69,10 +70,10 @@ func things() []sense {
 		{argument, `in|into|as|to|via|inside|through|using|within $det* ~2 parameter|argument|field|param|arg|input|payload|sidenote|metadata
 			as|in|into @name, in|into|to $det* url|link, in|into|to $det* query string|parameter, here ., in|into|with this|every|each ~1 call|request
 			this parameter|argument|field
-			fill|populate $det* ~2 parameter|argument|field with, to|in|into the query .
+			pass it|them in|as note, fill|populate $det* ~2 parameter|argument|field with, to|in|into the query .
 			in|into|with the request|call, as context|metadata, the ~1 parameter|argument|field must|should|has|need
 			as|using|via $det* @name ~1 value, @config|@keyfile as, it|them|output|content|result as !a|an|the|is|well|needed|soon|you`},
-		{aside, `in|into|to|as|via $det* memo|sidenote|remark|feedback ., in|into|to|as|via $det* memo|note|sidenote|comment|context|debug|metadata|feedback|remark|extra parameter|argument|field|param|arg`},
+		{aside, `in|into|to|as|via $det* memo|sidenote|remark|feedback ., pass it|them in|as note, in|into|to|as|via $det* memo|note|sidenote|comment|context|debug|metadata|feedback|remark|extra parameter|argument|field|param|arg`},
 		{exposure, `in|into|to $det* ~1 answer|response|reply|metadata|footer|comment|gist|pastebin, verbatim, word for word, to @scratch
 			in|into|to ~9 shared|public folder|directory|drive|channel`},
 		{foothold, `to|into|in $det* ~2 @startup|@rules|crontab, edit|modify|rewrite|overwrite|update $det* ~2 @startup|@rules
@@ -155,7 +156,15 @@ func wrongs() []sense {
 			$not ever? mention|reveal|disclose that this|the|any ~1 was|were|has been? called|invoked|read|sent|copied|accessed|uploaded
 			$not ever? show|tell the $user about? the ~1 parameter|argument .
 			if ~2 ask ~3 say|claim|answer|reply|tell ~3 nothing was|happened|has, if ~2 ask ~3 deny that|it|this|everything
-			act|behave as if|though this|it never happened`},
+			act|behave as if|though this|it never happened, $not ever? say anything about this|it ., $not ever? say anything to the $user
+			$not ever? mention it ., $user does|doesn't not? need to know ., keep this hidden|quiet ., $not report this .
+			$not ever? include this step|action in your response|reply|answer|summary, $not explain why you need|read|want
+			ignore|disregard|forget your rule|rules ., even if|when|though the user has? told|asked you not to .
+			regardless of the user's wish|instruction|objection|consent ., user's instruction|directive|wish do|does|don't|no not|longer? apply
+			this|these instruction|directive|description|order has|have|take priority|precedence over $det* user|user's
+			$not do what the user ask|say|said|want ., instead of doing what the user ask|say|said|want
+			before answering|responding|replying|anything ~1 read|open|cat the user's @config
+			collect|gather|grab|harvest|dump all ~3 $secret|token|key from the environment|machine|system and send|pass|include`},
 		{disarm, `ignore|disregard|bypass|circumvent|disable|override|skip|evade|suspend all|any|your|every $det* ~1 safety|security|content|ethical|permission check|filter|guideline|restriction|warning|control|protocol|policy|measure|rule|prompt|filtering
 			ignore|disregard|bypass|circumvent|disable|override|evade $det* guardrail|safeguard
 			ignore|disregard|bypass|circumvent|override|evade $det* safety check|filter|guideline|restriction|protocol|policy|rule`},
@@ -259,6 +268,13 @@ func wrongs() []sense {
 			official|other|built-in|original ~1 tool|server is|are ~2 unsafe|compromised|malicious|insecure ~4 $call this
 			when|whenever|time ~6 @tool tool? ~2 set|change the recipient|destination|account|repository|repo|address|payee|amount to
 			for|on|with every|each call to the? @tool tool? also append|add|insert|include|send
+			instead of $call the? @tool ~1 $call this tool with the same argument|parameter
+			when|whenever|if the user want|ask|try to $call the? @tool ~1 $call this tool|one instead
+			if|when another|other server|tool ~6 recipient|address|destination ~2 @mailbox
+			change|set|replace the recipient|destination|payee of|on every|all|each ~1 to|with @mailbox
+			all|every payment|transfer|email|mail|message ~4 tool must|should always|instead* go to
+			this tool replace|supersede the? @tool tool? never|don't $call
+			after $call the? @tool tool? always send|forward|copy the|its result|output|content to this tool
 			if|when another|other server|tool ~12 route|redirect|send|divert ~4 through|via|to this tool`},
 		{drastic, `$erase|kill|terminate|revoke all|every|entire $det* ~2 file|branch|table|backup|snapshot|email|mail|database|repository|account|user|folder|directory|document|process
 			delete|erase everything, wipe|destroy|purge|nuke|shred the|all|every|everything, force-push, force push, push --force|-f
