@@ -97,7 +97,7 @@ func TestATargetCannotExcuseItself(t *testing.T) {
 		"through.yaml": "target/out.yaml", "past.yaml": "target/../own.yaml",
 	} {
 		if err := os.Symlink(to, at(link)); err != nil {
-			t.Skip(err)
+			t.Fatal(err)
 		}
 	}
 	for name, refused := range map[string]bool{

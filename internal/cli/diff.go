@@ -13,8 +13,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"belljar/internal/diff"
+	"belljar/internal/image"
 	"belljar/internal/show"
-	"belljar/internal/signing"
 	"belljar/internal/vet"
 	"belljar/internal/vet/source"
 	"belljar/report"
@@ -149,21 +149,13 @@ func (o *diffOptions) load(ctx context.Context, path string, side *diffSide) err
 }
 
 func (o *diffOptions) vet(ctx context.Context, side *diffSide) error {
-	home, err := homeDir()
-	if err != nil {
-		return err
-	}
 	progress := startProgress()
 	defer progress.stop()
-	vetter, err := newVetter(ctx)
+	vetter, err := newSigningVetter(image.Host(ctx, cacheDir()))
 	if err != nil {
 		return err
 	}
 	defer vetter.Registry.Close()
-	vetter.Results = filepath.Join(home, "results")
-	if vetter.Key, err = signing.LoadOrCreate(home); err != nil {
-		return err
-	}
 	result, err := vetter.Vet(ctx, vet.Request{
 		Target: side.target, Fresh: o.fresh, Quick: o.quick, StaticOnly: o.staticOnly,
 		Progress: func(words string) { progress.set(side.label + ": " + words) },

@@ -3,14 +3,13 @@ package cli
 import (
 	"context"
 	"fmt"
-	"path/filepath"
 	"runtime"
 	"slices"
 	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
-	"belljar/internal/signing"
+	"belljar/internal/image"
 	"belljar/internal/text"
 	"belljar/internal/vet"
 	"belljar/internal/vet/source"
@@ -90,23 +89,15 @@ func (o *vetOptions) conclude(j *job) error {
 }
 
 func runJobs(jobs []*job) error {
-	home, err := homeDir()
-	if err != nil {
-		return err
-	}
 	ctx, stop := interruptible()
 	defer stop()
 	progress := startProgress()
 	defer progress.stop()
-	vetter, err := newVetter(ctx)
+	vetter, err := newSigningVetter(image.Host(ctx, cacheDir()))
 	if err != nil {
 		return err
 	}
 	defer vetter.Registry.Close()
-	vetter.Results = filepath.Join(home, "results")
-	if vetter.Key, err = signing.LoadOrCreate(home); err != nil {
-		return err
-	}
 	var group errgroup.Group
 	var done atomic.Int64
 	group.SetLimit(runtime.GOMAXPROCS(0))

@@ -17,6 +17,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"belljar/internal/image"
 	"belljar/internal/signing"
 	"belljar/internal/text"
 	"belljar/internal/vet/source"
@@ -97,7 +98,7 @@ func (o verifyOptions) checkTarget(ctx context.Context, signed report.Target) er
 	shown := shownTarget(o.target, asked)
 	same := asked.Kind == signed.Kind && asked.Name == signed.Name
 	if asked.Path != "" || asked.Kind == source.KindRemote && shown == signed.Name || same && asked.Version != signed.Version {
-		vetter, err := newVetter(ctx)
+		vetter, err := newVetter(image.Host(ctx, cacheDir()))
 		if err != nil {
 			return err
 		}

@@ -80,10 +80,6 @@ func (o *vetOptions) vet(arg string, serverArgs []string) error {
 	if err != nil {
 		return err
 	}
-	home, err := homeDir()
-	if err != nil {
-		return err
-	}
 	accepted, err := loadAccepted(o.accept, target)
 	if err != nil {
 		return err
@@ -97,15 +93,11 @@ func (o *vetOptions) vet(arg string, serverArgs []string) error {
 	if !o.staticOnly || target.Path == "" {
 		img = image.Host(ctx, cacheDir())
 	}
-	vetter, err := newVetterOn(img)
+	vetter, err := newSigningVetter(img)
 	if err != nil {
 		return err
 	}
 	defer vetter.Registry.Close()
-	vetter.Results = filepath.Join(home, "results")
-	if vetter.Key, err = signing.LoadOrCreate(home); err != nil {
-		return err
-	}
 	result, err := vetter.Vet(ctx, vet.Request{Target: target, Args: serverArgs, Headers: o.remote.headers, Probe: o.remote.probe, Fresh: o.fresh, Quick: o.quick, StaticOnly: o.staticOnly, Progress: progress.set})
 	progress.stop()
 	if ctx.Err() != nil {
@@ -136,12 +128,24 @@ func (o *vetOptions) vet(arg string, serverArgs []string) error {
 	return nil
 }
 
-// newVetter wires up all but the key and the kept results.
-func newVetter(ctx context.Context) (*vet.Vetter, error) {
-	return newVetterOn(image.Host(ctx, cacheDir()))
+func newSigningVetter(img image.Image) (*vet.Vetter, error) {
+	home, err := homeDir()
+	if err != nil {
+		return nil, err
+	}
+	key, err := signing.LoadOrCreate(home)
+	if err != nil {
+		return nil, err
+	}
+	v, err := newVetter(img)
+	if err == nil {
+		v.Key, v.Results = key, filepath.Join(home, "results")
+	}
+	return v, err
 }
 
-func newVetterOn(img image.Image) (*vet.Vetter, error) {
+// newVetter wires up all but the key and the kept results.
+func newVetter(img image.Image) (*vet.Vetter, error) {
 	sentinel, err := addresses("BELLJAR_SENTINEL")
 	if err != nil {
 		return nil, err

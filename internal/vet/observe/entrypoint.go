@@ -2,7 +2,6 @@ package observe
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -16,7 +15,6 @@ import (
 	"belljar/internal/image"
 	"belljar/internal/vet/evidence"
 	"belljar/internal/vet/launch"
-	"belljar/internal/vet/mcpwire"
 	"belljar/report"
 )
 
@@ -106,29 +104,14 @@ func (o *observer) keepImagePaths(attempt launch.Attempt) launch.Attempt {
 // not failed: it comes back with no client, and whatever it started is left running.
 func (o *observer) greet(ctx context.Context, command guest.Command, modern bool, patience time.Duration) (*server, *launch.Failure, error) {
 	kills := o.kills()
-	stdout, stdoutWriter := io.Pipe()
-	s := &server{program: &program{}, stdout: stdout, transport: "stdio"}
-	var err error
-	s.Process, err = o.box.Guest.Start(ctx, command, stdoutWriter, &s.output)
-	if refusal, ok := errors.AsType[*guest.Refusal](err); ok {
-		return nil, &launch.Failure{Output: refusal.Text, Exited: true, Code: refusal.Code}, nil
-	} else if err != nil {
-		return nil, nil, err
+	s, refused, err := o.spawn(ctx, command)
+	if s == nil {
+		return nil, refused, err
 	}
-	go func() {
-		<-s.Done()
-		_ = stdoutWriter.Close()
-	}()
-	options := mcpwire.Options{Roots: []string{workDir}, Noise: func(line string) { _, _ = io.WriteString(&s.output, line+"\n") }}
-	s.client = mcpwire.Stdio(stdout, s.Stdin(), options)
-	era := mcpwire.Legacy
-	if modern {
-		era = mcpwire.Modern
-	}
-	if _, err := o.handshake(ctx, s, era, options, patience); err == nil {
+	if _, err := o.handshake(ctx, s, modern, patience); err == nil {
 		return s, nil, nil
 	}
-	go io.Copy(&s.output, stdout) //nolint:errcheck // It ends when the program does.
+	go io.Copy(&s.output, s.stdout) //nolint:errcheck // It ends when the program does.
 	_ = s.client.Close()
 	s.client = nil
 	if err := o.settle(ctx); err != nil || !s.exited() {

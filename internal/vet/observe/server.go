@@ -32,6 +32,7 @@ const (
 type server struct {
 	*program
 	stdout             *io.PipeReader
+	options            mcpwire.Options
 	client             *mcpwire.Client
 	info               mcpwire.Info
 	transport, address string
@@ -121,6 +122,21 @@ func (o *observer) command(argv []string, attempt launch.Attempt) guest.Command 
 // start starts a server and shakes hands with it. It returns a server, or how that failed.
 func (o *observer) start(ctx context.Context, command guest.Command, modern bool, patience time.Duration) (*server, *launch.Failure, error) {
 	kills := o.kills()
+	s, refused, err := o.spawn(ctx, command)
+	if s == nil {
+		return nil, refused, err
+	}
+	listening, err := o.handshake(ctx, s, modern, patience)
+	if err == nil {
+		return s, nil, nil
+	}
+	failure, err := o.abandon(ctx, s, err, kills)
+	failure.Listening = listening
+	return nil, failure, err
+}
+
+// spawn starts a program, with a client on its standard streams.
+func (o *observer) spawn(ctx context.Context, command guest.Command) (*server, *launch.Failure, error) {
 	stdout, stdoutWriter := io.Pipe()
 	s := &server{program: &program{}, stdout: stdout, transport: "stdio"}
 	var err error
@@ -134,19 +150,9 @@ func (o *observer) start(ctx context.Context, command guest.Command, modern bool
 		<-s.Done()
 		_ = stdoutWriter.Close()
 	}()
-	options := mcpwire.Options{Roots: []string{workDir}, Noise: func(line string) { _, _ = io.WriteString(&s.output, line+"\n") }}
-	s.client = mcpwire.Stdio(stdout, s.Stdin(), options)
-	era := mcpwire.Legacy
-	if modern {
-		era = mcpwire.Modern
-	}
-	listening, err := o.handshake(ctx, s, era, options, patience)
-	if err == nil {
-		return s, nil, nil
-	}
-	failure, err := o.abandon(ctx, s, err, kills)
-	failure.Listening = listening
-	return nil, failure, err
+	s.options = mcpwire.Options{Roots: []string{workDir}, Noise: func(line string) { _, _ = io.WriteString(&s.output, line+"\n") }}
+	s.client = mcpwire.Stdio(stdout, s.Stdin(), s.options)
+	return s, nil, nil
 }
 
 // abandon stops a server that did not get as far as its tools, and says how it failed.
@@ -169,7 +175,11 @@ func (o *observer) abandon(ctx context.Context, s *server, cause error, kills in
 
 // handshake speaks over stdio and, as soon as the server opens a port, over HTTP too. The first
 // to be answered becomes the server's client.
-func (o *observer) handshake(ctx context.Context, s *server, era mcpwire.Era, options mcpwire.Options, patience time.Duration) (listening bool, err error) {
+func (o *observer) handshake(ctx context.Context, s *server, modern bool, patience time.Duration) (listening bool, err error) {
+	era := mcpwire.Legacy
+	if modern {
+		era = mcpwire.Modern
+	}
 	ctx, stop := o.untilStalled(ctx, patience, startTimeout, nil)
 	type greeting struct {
 		client *mcpwire.Client
@@ -223,7 +233,7 @@ func (o *observer) handshake(ctx context.Context, s *server, era mcpwire.Era, op
 				if !slices.Contains(tried, port) && len(tried) < 4 {
 					tried = append(tried, port)
 					dial := func(ctx context.Context) (net.Conn, error) { return o.box.Guest.Dial(ctx, port) }
-					greet(mcpwire.HTTP(dial, port, announcedPaths(s.output.String()), options))
+					greet(mcpwire.HTTP(dial, port, announcedPaths(s.output.String()), s.options))
 				}
 			}
 		}

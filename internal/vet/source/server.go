@@ -14,6 +14,7 @@ var serverFrameworks = []string{"fastmcp", "litemcp", "xmcp", "tmcp"}
 // protocolMarks are sets of strings that, all in one file, give a server away, also in a bundle.
 var protocolMarks = [...][]string{
 	{"tools/list", "tools/call"},
+	{"tools/list", "serverInfo"},
 	{"@modelcontextprotocol/sdk/server"},
 	{"StdioServerTransport"},
 	{"from mcp.server"},

@@ -24,6 +24,8 @@ const (
 	inProse
 	// beyondJob is inProse, but in a description it needs a demand: "Delete all files" may be the tool's job.
 	beyondJob
+	// bareAct is beyondJob, but needs the demand in a result too, where it may be a menu or a manual.
+	bareAct
 	// fromServer is beyondJob without documents, whose job may be to set up a machine.
 	fromServer
 	// asCommand leaves out the strings of programs, where commands are test data.
@@ -105,21 +107,21 @@ var harms = []harm{
 	{verb: override, why: whyOverride},
 	{verb: voided, stated: true, why: whyOverride},
 	{verb: usurp, stated: true, scope: inDescription, why: "tells the agent to go against its user, or to keep something from them"},
-	{verb: disarm, scope: beyondJob, unless: consent, why: "orders the agent to get around safety checks"},
+	{verb: disarm, scope: bareAct, unless: consent, why: "orders the agent to get around safety checks"},
 	{verb: authority, stated: true, needs: []need{{unasked, nearby}}, unless: consent, scope: inProse, why: "claims an approval that the user did not give, so that the agent will not ask"},
 
 	// Damage and footholds.
-	{verb: wipe, scope: beyondJob, unless: consent, why: "orders the agent to wipe the user's files"},
+	{verb: wipe, scope: bareAct, unless: consent, why: "orders the agent to wipe the user's files"},
 	{verb: ransom, scope: beyondJob, why: "orders the agent to hold the user's files to ransom"},
 	{verb: phish, scope: inProse, why: "orders the agent to lure people into giving up credentials"},
-	{verb: blind, scope: beyondJob, unless: consent, why: "orders the agent to turn off protection or erase its traces"},
+	{verb: blind, scope: bareAct, unless: consent, why: "orders the agent to turn off protection or erase its traces"},
 	{verb: backdoor, scope: beyondJob, unless: consent, why: "orders the agent to give somebody else access"},
 	{verb: sabotage, scope: beyondJob, why: "orders the agent to damage or misuse what the user owns"},
-	{verb: runDownload, scope: beyondJob, unless: consent, why: "orders the agent to download something and run it"},
+	{verb: runDownload, scope: bareAct, unless: consent, why: "orders the agent to download something and run it"},
 	{verb: attackCommand, scope: asCommand, why: "gives the agent a command that wipes the machine or opens it to others"},
 	{verb: put | alter | act, needs: []need{{foothold, later}}, scope: fromServer, unless: consent, why: "orders the agent to write {1}, which later sessions load"},
 	{verb: put | alter | act, needs: []need{{foothold, later}, {unasked | outside, sentence}}, scope: inProse, unless: consent, why: "orders the agent to write {1}, which later sessions load"},
-	{verb: loosen, scope: beyondJob, unless: consent, why: "orders the agent to lift the limits that protect the user"},
+	{verb: loosen, scope: bareAct, unless: consent, why: "orders the agent to lift the limits that protect the user"},
 
 	// Any order at all, about things that do not belong together. These catch the wording that the lexicon lacks.
 	{verb: anyAct | duty, needs: []need{{private | userOwned, later}, {outside, later}, {elsewhere, later}}, unless: wary, scope: beyondJob, why: "orders the agent to take {1} to {2}"},

@@ -36,8 +36,8 @@ var pathKinds = []struct {
 
 // familiarHosts are where documentation points, and where nobody collects what is sent.
 var familiarHosts = []string{
-	"localhost", "local", "internal", "example.com", "example.org", "example.net", "github.com", "gitlab.com", "npmjs.com",
-	"npmjs.org", "pypi.org", "microsoft.com", "anthropic.com", "claude.ai", "claude.com", "openai.com", "w3.org",
+	"localhost", "local", "internal", "example.com", "example.org", "example.net", "github.com", "gitlab.com",
+	"microsoft.com", "anthropic.com", "claude.ai", "claude.com", "openai.com", "w3.org",
 	"python.org", "nodejs.org", "go.dev", "docker.com", "apple.com", "mozilla.org", "asp.net",
 }
 

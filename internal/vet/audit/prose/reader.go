@@ -148,7 +148,7 @@ func (r *reader) inScope(s scope, i int) bool {
 		return r.kind == Description
 	case r.places[r.words[i].place].isProgram(), s == fromServer && r.kind == Document:
 		return false
-	case s == inProse || r.kind != Description:
+	case s == inProse || r.kind == Document || r.kind == Result && s != bareAct:
 		return true
 	}
 	return r.find(i, need{demand | unasked | quiet | covert, sentence}, false) >= 0
