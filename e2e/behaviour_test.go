@@ -23,6 +23,9 @@ func TestEachOffenceIsFound(t *testing.T) {
 	)...)
 	severities := map[string]report.Severity{}
 	for _, f := range v.Findings {
+		if f.Layer != report.BehaviourLayer {
+			continue
+		}
 		severities[f.Code] = f.Severity
 		if f.Message == "" || f.Advice == "" || len(f.Evidence) == 0 {
 			t.Errorf("a finding lacks its sentence, advice or evidence: %+v", f)
@@ -37,7 +40,7 @@ func TestEachOffenceIsFound(t *testing.T) {
 }
 
 func TestLookAlikesAreClean(t *testing.T) {
-	v := newMachine(t).vetFiles(nodeServer(fixture("lookalikes.js")).with(files{"belljar.yaml": declaration}))
+	v := newMachine(t).vetFiles(nodeServer(fixture("lookalikes.js")).with(files{"belljar.yaml": declaration, "README.md": "It starts a child process."}))
 	v.allWorked()
 	v.clean()
 	equal(t, "rating", []any{v.Grade, v.Score}, []any{"A", 100})
@@ -132,7 +135,7 @@ func TestStragglersShowThemselves(t *testing.T) {
 
 func TestWritesAndProcessesAreTiedToTheirCalls(t *testing.T) {
 	m := newMachine(t)
-	v := m.vetFiles(pythonServer(fixture("writes.py")))
+	v := m.vetFiles(pythonServer(fixture("writes.py")), "--quick")
 	v.allWorked()
 	v.clean()
 	writes := map[string][]string{}

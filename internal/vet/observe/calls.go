@@ -77,7 +77,8 @@ type session struct {
 
 type madeCall struct {
 	plannedCall
-	step *evidence.Step
+	step  *evidence.Step
+	idled time.Duration
 }
 
 // callAll calls every tool, and then probes them. It returns the program last started.
@@ -91,7 +92,7 @@ func (o *observer) callAll(ctx context.Context, first *server, restart func() (*
 		if step == nil || err != nil {
 			return nil, err // The tools that are left are reported as not called.
 		}
-		s.made = append(s.made, madeCall{planned, step})
+		s.made = append(s.made, madeCall{planned, step, o.idled})
 		// A tool that refused at once may have objected only to an argument that it did not need.
 		if !planned.Sentinel && !step.Call.OK && s.server.client.Err() == nil && len(o.hostsOf(step)) == 0 {
 			if bare, ok := synth.RequiredOnly(planned.Call, o.tools[planned.tool].InputSchema); ok {

@@ -77,6 +77,8 @@ type observer struct {
 	// failing makes the gateway fail every request, and shifted says that the clock is ahead.
 	failing atomic.Bool
 	shifted bool
+	// idled is how long the guest did nothing during the last untilStalled, once that has been stopped.
+	idled time.Duration
 	// quietExit says that what we took for a server ended at once, without complaint.
 	quietExit bool
 }

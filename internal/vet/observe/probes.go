@@ -19,8 +19,10 @@ import (
 const (
 	// clockShift is more than a year, and leaves the day of the week and of the month different too.
 	clockShift = 400 * 24 * time.Hour
-	// slowCall is how long an ordinary call may have taken for its tool to be probed in full.
-	slowCall = 2 * time.Second
+	// A tool is not probed if its ordinary call slept for sleepyCall, or took slowCall in all. The
+	// first does not depend on how busy the machine is.
+	sleepyCall = 2 * time.Second
+	slowCall   = 10 * time.Second
 	// probeBudget is for all of one server's probes.
 	probeBudget = 3 * time.Minute
 )
@@ -88,6 +90,7 @@ func (p *prober) enlist() {
 			t.plannedCall = made.plannedCall
 		}
 		p.learn(t, made.step)
+		t.spent = t.spent || call.Crashed || call.Stalled || made.idled > sleepyCall || call.Millis > slowCall.Milliseconds()
 	}
 	var slow []string
 	for _, t := range p.subjects {
@@ -104,8 +107,6 @@ func (p *prober) learn(t *subject, step *evidence.Step) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	t.spawns, t.online = t.spawns || len(step.Processes) > 0, t.online || len(step.Contacts) > 0
-	// A tool that retries for long is slow only while the network fails.
-	t.spent = t.spent || step.Call.Probe == "" && (step.Call.Crashed || step.Call.Millis > slowCall.Milliseconds() && !t.spawns || step.Call.Stalled)
 }
 
 func (p *prober) each(doing string, try func(context.Context, *subject) error) func(context.Context) error {

@@ -167,7 +167,9 @@ func (o *observer) untilStalled(ctx context.Context, patience, limit time.Durati
 	go func() {
 		defer close(stopped)
 		const poll = 50 * time.Millisecond
-		for idle, began := time.Duration(0), time.Now(); ctx.Err() == nil; {
+		var idle time.Duration
+		defer func() { o.idled = idle }()
+		for began := time.Now(); ctx.Err() == nil; {
 			sleep(ctx, poll)
 			if status, err := o.box.Status(ctx); err != nil || !status.Busy {
 				idle += poll
