@@ -255,7 +255,8 @@ func (v *Vetter) about(t *target, a *audited) hosts.Facts {
 func mayNameRegistry(a *audited, run *evidence.Run, about hosts.Facts) bool {
 	classifier := hosts.New(about)
 	unknown := func(fact facts.Fact) bool {
-		if fact.Kind != facts.Connects || !strings.Contains(fact.Name, ".") {
+		// Source names no private mirror, and the public registries say what they are.
+		if fact.Kind != facts.Connects || !slices.ContainsFunc([]string{"registry", "npm", "py"}, func(word string) bool { return strings.Contains(fact.Name, word) }) {
 			return false
 		}
 		class, _ := classifier.Class(fact.Name)

@@ -79,6 +79,7 @@ type analysis struct {
 	// modules holds those that the file loads.
 	modules map[string]bool
 
+	pass int
 	// learned is set when a pass finds out something that an earlier part of it may have needed.
 	learned bool
 	// engaged is set once the file names anything from which an effect can be reached. Most never
@@ -111,7 +112,7 @@ func newAnalysis(language string, nesting int) *analysis {
 const generatedNames = 12
 
 func (a *analysis) run(root *tree.Node) []facts.Fact {
-	for pass := 0; pass == 0 || a.learned && a.engaged && pass < maxPasses; pass++ {
+	for ; a.pass == 0 || a.learned && a.engaged && a.pass < maxPasses; a.pass++ {
 		a.learned, a.nextScope, a.generated = false, 0, 0
 		a.facts, a.stated = nil, map[facts.Fact]bool{}
 		a.inFrame(&function{}, func() { a.eval(root) })

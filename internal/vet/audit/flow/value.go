@@ -157,9 +157,14 @@ func (a *analysis) store(v *variable, stored value) {
 		stored = old.or(stored)
 	}
 	v.value, v.set = stored, true
-	if v.read && (stored.taint != old.taint || stored.path != old.path || stored.fn != old.fn || stored.object != old.object ||
-		(stored.text == "") != (old.text == "") || len(stored.params) != len(old.params)) {
+	switch {
+	case !v.read:
+	case (stored.taint^old.taint)&^(opaque|suspicious|fixedDate|now) != 0, stored.path != old.path && a.apis[stored.path].matters():
 		a.learned = true
+	// A large file never runs out of the rest, so only the first pass is repeated for it.
+	case a.pass == 0:
+		a.learned = a.learned || stored.taint != old.taint || stored.path != old.path || stored.fn != old.fn || stored.object != old.object ||
+			(stored.text == "") != (old.text == "") || len(stored.params) != len(old.params)
 	}
 }
 
