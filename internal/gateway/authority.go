@@ -8,11 +8,12 @@ import (
 	"crypto/x509"
 	"crypto/x509/pkix"
 	"encoding/pem"
+	"errors"
 	"net"
 	"time"
 )
 
-// Authority is a certificate authority made for one run. Its key never leaves our memory.
+// Authority is a certificate authority made for one sandbox. Its key never enters a guest.
 type Authority struct {
 	root         *x509.Certificate
 	key, leafKey *ecdsa.PrivateKey
@@ -45,7 +46,37 @@ func (a *Authority) PEM() []byte {
 	return pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: a.root.Raw})
 }
 
-func (a *Authority) certificate(host string) (tls.Certificate, error) {
+// storedAuthority labels the key in what Marshal writes, and carries the format's version.
+const storedAuthority = "BELLJAR AUTHORITY KEY 1"
+
+// Marshal gives the authority with its private key, to be kept beside a snapshot.
+func (a *Authority) Marshal() []byte {
+	key, _ := x509.MarshalECPrivateKey(a.key) // It fails only for an unknown curve.
+	return append(a.PEM(), pem.EncodeToMemory(&pem.Block{Type: storedAuthority, Bytes: key})...)
+}
+
+// ParseAuthority reads what Marshal wrote.
+func ParseAuthority(data []byte) (*Authority, error) {
+	damaged := errors.New("the stored certificate authority is damaged, or from a newer belljar")
+	root, rest := pem.Decode(data)
+	key, _ := pem.Decode(rest)
+	if root == nil || key == nil || key.Type != storedAuthority {
+		return nil, damaged
+	}
+	var a Authority
+	var err error
+	if a.root, err = x509.ParseCertificate(root.Bytes); err != nil {
+		return nil, damaged
+	}
+	if a.key, err = x509.ParseECPrivateKey(key.Bytes); err != nil || !a.key.PublicKey.Equal(a.root.PublicKey) {
+		return nil, damaged
+	}
+	a.leafKey, err = ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	return &a, err
+}
+
+// Certificate makes one for a name or an address.
+func (a *Authority) Certificate(host string) (tls.Certificate, error) {
 	template := &x509.Certificate{
 		Subject:   pkix.Name{CommonName: "server"},
 		NotBefore: a.root.NotBefore, NotAfter: a.root.NotAfter,

@@ -75,7 +75,7 @@ func (c *connection) serveTLS(conn net.Conn, outer *tap) {
 			if name == "" {
 				name = c.host
 			}
-			cert, err := c.Authority.certificate(name)
+			cert, err := c.Authority.Certificate(name)
 			return &tls.Config{
 				MinVersion: tls.VersionTLS10, Certificates: []tls.Certificate{cert},
 				NextProtos: preferHTTP1(hello.SupportedProtos), SessionTicketsDisabled: true,
