@@ -56,7 +56,7 @@ func FuzzPackument(f *testing.F) {
 			p.release(m)
 			m.runsOnLinux("amd64")
 		}
-		must(json.Marshal(p.forGuest("http://proxy.test"), tolerant()))
+		must(json.Marshal(p.forGuest("http://proxy.test", new(Proxy).offers), tolerant()))
 	})
 }
 
@@ -71,7 +71,7 @@ func FuzzSimple(f *testing.F) {
 				continue
 			}
 			p.pick("", Python{Version: "3.11.7"})
-			for _, file := range p.forGuest("").Files {
+			for _, file := range p.forGuest("", new(Proxy).offers).Files {
 				if r, ok := parseRoute(file.URL); !ok || r.file != file.Filename {
 					t.Errorf("the proxy would not serve %q", file.URL)
 				}

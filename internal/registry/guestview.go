@@ -1,18 +1,31 @@
 package registry
 
 import (
+	"maps"
 	"runtime"
 	"strings"
 )
 
 // forGuest returns a copy whose files are all at the proxy's origin.
-func (p *packument) forGuest(origin string) *packument {
+func (p *packument) forGuest(origin string, offers func(name, version string) bool) *packument {
 	view := &packument{Name: p.Name, Tags: p.Tags, Versions: make(map[string]*manifest, len(p.Versions))}
 	for version, m := range p.Versions {
+		if !offers(p.Name, version) {
+			continue
+		}
 		rewritten := *m
 		rewritten.Commit, rewritten.Dist.Attested, rewritten.Dist.Signed = "", false, false
 		rewritten.Dist.Tarball = text(origin + "/npm/" + p.Name + "/-/" + tarballName(p.Name, version))
 		view.Versions[version] = &rewritten
+	}
+	// A dependency on a tag that has moved on still gets the version that is offered.
+	if len(view.Versions) == 1 && len(p.Versions) > 1 {
+		view.Tags = maps.Clone(p.Tags)
+		for version := range view.Versions {
+			for tag := range view.Tags {
+				view.Tags[tag] = text(version)
+			}
+		}
 	}
 	return view
 }
@@ -36,10 +49,10 @@ type simpleFile struct {
 
 // forGuest lists the files at the proxy's origin. pip spends time on each one,
 // so wheels for other platforms are left out.
-func (p *project) forGuest(origin string) simplePage {
+func (p *project) forGuest(origin string, offers func(name, version string) bool) simplePage {
 	page := simplePage{Meta: map[string]string{"api-version": "1.0"}, Name: p.Name}
 	for _, f := range p.Files {
-		if w, ok := parseWheel(f.Filename); ok && !w.runsOnLinux(runtime.GOARCH) {
+		if w, ok := parseWheel(f.Filename); ok && !w.runsOnLinux(runtime.GOARCH) || !offers(p.Name, f.Version) {
 			continue
 		}
 		entry := simpleFile{

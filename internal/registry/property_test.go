@@ -70,7 +70,7 @@ func TestGuestTarballLinksLeadBack(t *testing.T) {
 		name := rapid.StringMatching(`(@[a-z-]{1,3}/)?[a-z-][a-z0-9._-]{0,5}`).Draw(t, "name")
 		version := rapid.StringMatching(`\d\.\d\.\d(-[a-z.-]{1,5})?(\+[a-z]{1,3})?`).Draw(t, "version")
 		p := must(parsePackument(strings.NewReader(`{"versions":{"`+version+`":{}}}`), name, testBase()))
-		link := must(url.Parse(string(p.forGuest("http://proxy.test").Versions[version].Dist.Tarball)))
+		link := must(url.Parse(string(p.forGuest("http://proxy.test", new(Proxy).offers).Versions[version].Dist.Tarball)))
 		if got, ok := parseRoute(link.Path); !ok || got != (route{eco: NPM, name: name, file: version}) {
 			t.Errorf("%s leads to %+v, %v", link, got, ok)
 		}

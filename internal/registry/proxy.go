@@ -20,6 +20,9 @@ import (
 // When the registry fails, the guest gets 424 and not a 5xx: we have retried
 // already, and npm would spend a minute doing so again.
 type Proxy struct {
+	// Offers picks the versions that are listed. Set it before the first request. Default: all.
+	Offers func(name, version string) bool
+
 	client *Client
 	served atomic.Int64 // bytes of files, which all land in the host's cache
 
@@ -77,14 +80,16 @@ func (p *Proxy) serveList(ctx context.Context, w http.ResponseWriter, r route, o
 		if err != nil {
 			return err
 		}
-		return serveJSON(w, "application/json", doc.forGuest(origin))
+		return serveJSON(w, "application/json", doc.forGuest(origin, p.offers))
 	}
 	doc, err := p.client.project(ctx, r.name)
 	if err != nil {
 		return err
 	}
-	return serveJSON(w, simpleJSON, doc.forGuest(origin))
+	return serveJSON(w, simpleJSON, doc.forGuest(origin, p.offers))
 }
+
+func (p *Proxy) offers(name, version string) bool { return p.Offers == nil || p.Offers(name, version) }
 
 func serveJSON(w http.ResponseWriter, contentType string, doc any) error {
 	data, err := json.Marshal(doc, tolerant(), json.Deterministic(true))

@@ -49,21 +49,29 @@ func (v *Vetter) audit(ctx context.Context, w *worker.Worker, t *target) (*audit
 	return &a, t.unreadable(ctx, err)
 }
 
-// credentials lists the secrets that the shipped code reads. The audit follows values within a
-// file only, so a name that is looked up elsewhere still comes from the plain scan.
-func (a *audited) credentials(pkg source.Package) []string {
+// shipped lists the names in the shipped code's facts of one kind.
+func (a *audited) shipped(kind facts.Kind) []string {
 	names := map[string]bool{}
-	for _, name := range pkg.Variables {
-		names[name] = true
-	}
 	for _, file := range a.Files {
 		for _, fact := range file.Facts {
-			if fact.Kind == facts.ReadsEnv && file.Shipped {
+			if fact.Kind == kind && file.Shipped && fact.Name != "" {
 				names[fact.Name] = true
 			}
 		}
 	}
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(names)), func(name string) bool { return !canary.IsCredential(name) })
+	return slices.Sorted(maps.Keys(names))
+}
+
+// variables lists those that the shipped code reads. The audit follows values within a file only,
+// so a name that is looked up elsewhere still comes from the plain scan.
+func (a *audited) variables(pkg source.Package) []string {
+	names := append(a.shipped(facts.ReadsEnv), pkg.Variables...)
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+func (a *audited) credentials(pkg source.Package) []string {
+	return slices.DeleteFunc(a.variables(pkg), func(name string) bool { return !canary.IsCredential(name) })
 }
 
 // addSupply is L0. It returns whether known vulnerabilities were checked.

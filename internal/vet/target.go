@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"path"
 	"path/filepath"
 
 	"belljar/internal/registry"
@@ -97,6 +99,26 @@ func (t *target) describe(ctx context.Context, w *worker.Worker) (err error) {
 	return nil
 }
 
+// pick makes the named program the only way to start the target.
+func (t *target) pick(program string) error {
+	if program == "" {
+		return nil
+	}
+	var names []string
+	for _, entry := range t.pkg.Entries {
+		if entry.Name == program || entry.Script == program || entry.Module == program || entry.File == path.Clean(program) {
+			t.pkg.Entries, t.pkg.Server = []source.Entry{entry}, true
+			return nil
+		}
+		names = append(names, text.Cut(cmp.Or(entry.Name, entry.File, entry.Module), 60))
+	}
+	if info, err := os.Lstat(filepath.Join(t.dir, program)); err == nil && info.Mode().IsRegular() && filepath.IsLocal(program) {
+		t.pkg.Entries, t.pkg.Server = []source.Entry{{File: path.Clean(program), Declared: true}}, true
+		return nil
+	}
+	return fmt.Errorf("%s has no program or script %s; it has %s", t.label, program, cmp.Or(text.List(names, 5), "none"))
+}
+
 func (t *target) unreadable(ctx context.Context, err error) error {
 	if err == nil || ctx.Err() != nil {
 		return context.Cause(ctx)
@@ -121,17 +143,4 @@ func (t *target) caveats() (sentences []string) {
 		sentences = append(sentences, "Left out of the copy: "+text.List(left, len(left))+".")
 	}
 	return sentences
-}
-
-// Digest finds a target's digest, as a report would give it, without running anything.
-func (v *Vetter) Digest(ctx context.Context, asked source.Target) (digest string, err error) {
-	if asked.Kind == source.KindRemote {
-		return remoteDigest(ctx, Request{Target: asked})
-	}
-	w, err := worker.Start(v.Scratch)
-	if err != nil {
-		return "", err
-	}
-	t, err := v.fetch(ctx, w, Request{Target: asked, Progress: func(string) {}})
-	return t.Digest, errors.Join(err, w.Close())
 }

@@ -62,6 +62,10 @@ type Request struct {
 	// Env holds the server's settings, and Secrets names the variables that it is given canaries in.
 	Env     map[string]string
 	Secrets []string
+	// Reads, if set, is told the variables that the source reads, and returns the settings in place of Env.
+	Reads func(variables []string) map[string]string
+	// Program picks one of the package's programs by name, or a script by its path. Default: the likeliest.
+	Program string
 	// Quick leaves out the deeper probes.
 	Quick bool
 	// Headers go to a remote server, each as "Name: value". Probe calls some of its read-only tools.
@@ -80,6 +84,18 @@ type Result struct {
 	*report.Report
 	// Kept says that it is from an earlier run.
 	Kept bool
+	// Evidence is nil unless the target was run just now.
+	Evidence *Evidence
+}
+
+// Evidence is what a report was made from. All of its text is the target's.
+type Evidence struct {
+	Run     *evidence.Run
+	Package source.Package
+	// Variables are those that the shipped code reads.
+	Variables []string
+	// Named lists the hosts that the shipped code names.
+	Named []string
 }
 
 // Vet vets a target. Whatever the target does is a result; an error means that we could not look.
@@ -115,34 +131,42 @@ func (v *Vetter) Vet(ctx context.Context, request Request) (result Result, err e
 	key := v.resultKey(t.Target, request)
 	if !request.Fresh && !request.StaticOnly {
 		if kept := v.kept(key); kept != nil {
-			return Result{kept, true}, nil
+			return Result{Report: kept, Kept: true}, nil
 		}
 	}
 	if err := t.open(ctx, w); err != nil {
 		return result, err
 	}
-	if err := v.examine(ctx, w, t, request, r); err != nil {
+	if result.Evidence, err = v.examine(ctx, w, t, request, r); err != nil {
 		return result, err
 	}
 	if err := report.Sign(r, v.Key); err != nil {
 		return result, err
 	}
-	v.keep(key, r)
-	return Result{Report: r}, nil
+	if result.Report = r; request.Reads == nil && request.Program == "" {
+		v.keep(key, r)
+	}
+	return result, nil
 }
 
 // examine reads the target and runs it, side by side, and judges what both found.
-func (v *Vetter) examine(ctx context.Context, w *worker.Worker, t *target, request Request, r *report.Report) error {
+func (v *Vetter) examine(ctx context.Context, w *worker.Worker, t *target, request Request, r *report.Report) (*Evidence, error) {
 	request.Progress("Reading its source")
 	audit := sync.OnceValues(func() (*audited, error) { return v.audit(ctx, w, t) })
 	var reading sync.WaitGroup
 	defer reading.Wait()
 	reading.Go(func() { _, _ = audit() })
 	if err := t.describe(ctx, w); err != nil {
-		return err
+		return nil, err
 	}
 	if err := t.findParts(ctx, w, audit); err != nil {
-		return err
+		return nil, err
+	}
+	if err := t.pick(request.Program); err != nil {
+		return nil, err
+	}
+	if request.Reads != nil {
+		request.Env = request.Reads(t.pkg.Variables)
 	}
 	// Finding these may mean asking npm and pip, so it waits until some host needs classing.
 	registries := sync.OnceValue(func() []string {
@@ -150,11 +174,11 @@ func (v *Vetter) examine(ctx context.Context, w *worker.Worker, t *target, reque
 	})
 	seen, err := v.observe(ctx, w, t, request, r, audit, registries)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	a, err := audit()
 	if err != nil {
-		return err
+		return nil, err
 	}
 	r.Target, r.Credentials = t.Target, a.credentials(t.pkg)
 	about := v.about(t, a)
@@ -189,7 +213,10 @@ func (v *Vetter) examine(ctx context.Context, w *worker.Worker, t *target, reque
 	r.Connect = connect(t, r)
 	rules.Sort(r.Findings)
 	rules.Summarise(r, vulnerabilitiesChecked)
-	return context.Cause(ctx)
+	if seen == nil {
+		return nil, context.Cause(ctx)
+	}
+	return &Evidence{seen, t.pkg, a.variables(t.pkg), a.shipped(facts.Connects)}, context.Cause(ctx)
 }
 
 func (v *Vetter) sentinel() string { return cmp.Or(v.Sentinel, DefaultSentinel) }

@@ -10,6 +10,8 @@ package install
 
 import (
 	"context"
+	"encoding/base64"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
@@ -28,8 +30,8 @@ import (
 	"belljar/report"
 )
 
-// appPath is where the guest finds what was installed.
-const appPath = "/app"
+// AppPath is where the guest finds what was installed.
+const AppPath = "/app"
 
 // Limits of one installation.
 const (
@@ -44,7 +46,7 @@ func buildPath(i int) string { return "/build/" + strconv.Itoa(i) }
 
 // Overlays lists the overlays that the target's sandbox must have.
 func Overlays() []string {
-	paths := []string{appPath}
+	paths := []string{AppPath}
 	for i := range maxBuilds {
 		paths = append(paths, buildPath(i))
 	}
@@ -76,8 +78,8 @@ type Installer struct {
 	Worker   *worker.Worker
 	// Layers is the host folder behind the target's overlays.
 	Layers string
-	// Trust is the certificate of the target's gateway.
-	Trust    []byte
+	// Lock holds the dependencies to the ones that it lists. Default: the newest that fit.
+	Lock     *Lock
 	Progress func(string)
 
 	bytes, files atomic.Int64
@@ -136,7 +138,15 @@ func (in *Installer) fetch(ctx context.Context, eco registry.Ecosystem, name, fi
 	if err != nil {
 		return release, "", dependencyError(err)
 	}
+	return in.download(ctx, release)
+}
+
+// download gives a release that was published without a digest our own, so that a lock can hold it.
+func (in *Installer) download(ctx context.Context, release registry.Release) (registry.Release, string, error) {
 	archive, err := in.Registry.Download(ctx, release)
+	if sum, _ := hex.DecodeString(archive.SHA256); release.Integrity == "" {
+		release.Integrity = "sha256-" + base64.StdEncoding.EncodeToString(sum)
+	}
 	return release, archive.Path, dependencyError(err)
 }
 

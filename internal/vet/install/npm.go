@@ -65,15 +65,14 @@ func (in *Installer) npm(ctx context.Context, g Guest, dir string, pkg source.Pa
 	if err := in.linkModules(root, modules); err != nil {
 		return Installed{}, err
 	}
-	if err := g.Overlay(ctx, appPath); err != nil {
+	installed := Installed{Path: path.Join(prefix, "node_modules/.bin"), ImportDir: prefix, Dependencies: dependenciesOf(modules)}
+	if err := in.Lock.check(installed.Dependencies); err != nil {
 		return Installed{}, err
 	}
-
-	installed := Installed{Path: path.Join(prefix, "node_modules/.bin"), ImportDir: prefix}
+	if err := g.Overlay(ctx, AppPath); err != nil {
+		return Installed{}, err
+	}
 	for _, m := range modules {
-		if m.Integrity != "" {
-			installed.Dependencies = append(installed.Dependencies, report.Dependency{Name: m.Name, Version: m.Version, Integrity: m.Integrity})
-		}
 		if err := in.runHooks(ctx, g, root, m, &installed); err != nil {
 			return installed, err
 		}
@@ -89,6 +88,16 @@ func (in *Installer) npm(ctx context.Context, g Guest, dir string, pkg source.Pa
 		installed.Import = []string{"node", "-e", importNPM, name}
 	}
 	return installed, nil
+}
+
+// dependenciesOf lists the modules that came from the registry.
+func dependenciesOf(modules []*module) (list []report.Dependency) {
+	for _, m := range modules {
+		if m.Integrity != "" {
+			list = append(list, report.Dependency{Name: m.Name, Version: m.Version, Integrity: m.Integrity})
+		}
+	}
+	return list
 }
 
 // importNPM tries `require` too, for a package whose exports offer nothing else. The name is taken
@@ -148,7 +157,7 @@ func (in *Installer) resolveNPM(ctx context.Context, root string, pkg source.Pac
 	if err != nil {
 		return nil, err
 	}
-	if err := r.Guest.Overlay(ctx, appPath); err != nil {
+	if err := r.Guest.Overlay(ctx, AppPath); err != nil {
 		return nil, err
 	}
 	// npm sees the package's files, for its lock and its local dependencies, but none of its settings.
@@ -233,12 +242,12 @@ func (in *Installer) layModule(ctx context.Context, root string, m *module) erro
 
 // linkModules makes the links to local folders and to programs.
 func (in *Installer) linkModules(root string, modules []*module) error {
-	app, err := os.OpenRoot(in.layer(appPath))
+	app, err := os.OpenRoot(in.layer(AppPath))
 	if err != nil {
 		return err
 	}
 	defer app.Close()
-	inApp := func(p string) string { return strings.TrimPrefix(p, appPath+"/") }
+	inApp := func(p string) string { return strings.TrimPrefix(p, AppPath+"/") }
 	// As with npm, the first package to claim a name keeps it.
 	symlink := func(target, link string) {
 		relative, _ := filepath.Rel(path.Dir(link), target)

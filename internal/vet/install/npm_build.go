@@ -13,13 +13,13 @@ import (
 // maxClimb is how far above a project its settings may lie.
 const maxClimb = 8
 
-// npmPrefix is the folder to install into: deep enough that the settings above the project fit under appPath.
+// npmPrefix is the folder to install into: deep enough that the settings above the project fit under AppPath.
 func npmPrefix(build *source.Build) string {
-	prefix := appPath
+	prefix := AppPath
 	if build != nil {
 		for name := range build.Above {
 			// The package itself lies two folders down, or three.
-			if deeper := appPath + strings.Repeat("/in", min(max(0, strings.Count(name, "../")-2), maxClimb)); len(deeper) > len(prefix) {
+			if deeper := AppPath + strings.Repeat("/in", min(max(0, strings.Count(name, "../")-2), maxClimb)); len(deeper) > len(prefix) {
 				prefix = deeper
 			}
 		}
@@ -34,7 +34,7 @@ func (in *Installer) layAbove(root string, build *source.Build) error {
 	}
 	for name, data := range build.Above {
 		to := path.Join(root, name)
-		if data == nil || !strings.HasPrefix(to, appPath+"/") || strings.HasPrefix(to+"/", root+"/") {
+		if data == nil || !strings.HasPrefix(to, AppPath+"/") || strings.HasPrefix(to+"/", root+"/") {
 			continue
 		}
 		if err := os.MkdirAll(filepath.Dir(in.layer(to)), 0o755); err != nil {

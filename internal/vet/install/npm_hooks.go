@@ -45,7 +45,7 @@ func (in *Installer) hookEnv(dir string, m *module, event, script string) []stri
 	}
 	bins = append(bins, node.Manager+"/node_modules/@npmcli/run-script/lib/node-gyp-bin")
 	return []string{
-		"PATH=" + strings.Join(bins, ":"), "INIT_CWD=" + appPath, "NODE=" + node.Path, "npm_node_execpath=" + node.Path,
+		"PATH=" + strings.Join(bins, ":"), "INIT_CWD=" + AppPath, "NODE=" + node.Path, "npm_node_execpath=" + node.Path,
 		"npm_execpath=" + node.Manager + "/bin/npm-cli.js", "npm_command=install", "npm_config_user_agent=npm node linux",
 		"npm_lifecycle_event=" + event, "npm_lifecycle_script=" + script,
 		"npm_package_name=" + m.Module.Name, "npm_package_version=" + m.Module.Version, "npm_package_json=" + dir + "/package.json",

@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"belljar/internal/image"
 	"belljar/internal/registry"
 	"belljar/internal/text"
 	"belljar/internal/vet/evidence"
@@ -21,8 +22,8 @@ import (
 )
 
 const (
-	venvPath = appPath + "/venv"
-	srcPath  = appPath + "/src"
+	venvPath = AppPath + "/venv"
+	srcPath  = AppPath + "/src"
 )
 
 // importPython loads every module before it fails for any, so that one cannot shield the others.
@@ -42,7 +43,7 @@ func (in *Installer) python(ctx context.Context, g Guest, dir string, pkg source
 	if in.Image.Python.Path == "" {
 		return Installed{}, &Failure{evidence.MissingBinary, "it needs Python, and there is no python3 on PATH"}
 	}
-	installed := Installed{Path: venvPath + "/bin", ImportDir: appPath}
+	installed := Installed{Path: venvPath + "/bin", ImportDir: AppPath}
 	own := wheel{dir: dir, Package: pkg}
 	entries := pkg.Entries
 	if pkg.Python.Form != source.FormWheel {
@@ -76,10 +77,13 @@ func (in *Installer) python(ctx context.Context, g Guest, dir string, pkg source
 	defer closing.Wait()
 	if own.dir != "" {
 		// A dependency may need the target in turn, and must not replace it with the registry's.
-		pins = slices.DeleteFunc(pins, func(p pin) bool { return sameProject(p.name, own.Name) })
+		pins = slices.DeleteFunc(pins, func(p pin) bool { return foldName(p.name) == foldName(own.Name) })
 		pins = append(pins, pin{name: own.Name, built: own.dir})
 	}
 	if installed.Dependencies, err = in.makeVenv(ctx, venvPath, pins); err != nil {
+		return installed, err
+	}
+	if err := in.Lock.check(installed.Dependencies); err != nil {
 		return installed, err
 	}
 	python := venvPath + "/bin/python"
@@ -95,12 +99,7 @@ func (in *Installer) python(ctx context.Context, g Guest, dir string, pkg source
 	if len(own.Imports) > 0 {
 		installed.Import = append([]string{python, "-c", importPython}, own.Imports...)
 	}
-	return installed, g.Overlay(ctx, appPath)
-}
-
-func sameProject(a, b string) bool {
-	fold := strings.NewReplacer("_", "-", ".", "-")
-	return strings.EqualFold(fold.Replace(a), fold.Replace(b))
+	return installed, g.Overlay(ctx, AppPath)
 }
 
 // makeVenv makes a virtual environment, for the guest to find at venv, and installs pins in it.
@@ -141,8 +140,8 @@ func (in *Installer) finishVenv(dir, version string) error {
 	python := in.Image.Python.Path
 	// certifi's list is the only one that many clients trust.
 	certifi := filepath.Join(dir, "lib", "python"+version, "site-packages", "certifi", "cacert.pem")
-	if trusted, err := os.ReadFile(certifi); err == nil && os.Remove(certifi) == nil {
-		if err := os.WriteFile(certifi, slices.Concat(trusted, []byte("\n"), in.Trust), 0o644); err != nil {
+	if os.Remove(certifi) == nil {
+		if err := os.Symlink(image.TrustPath, certifi); err != nil {
 			return err
 		}
 	}

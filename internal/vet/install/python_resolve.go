@@ -118,19 +118,22 @@ func readPipReport(data []byte, built map[string]pin) ([]pin, error) {
 
 // buildDependency builds a dependency from its source distribution, and offers the wheel to pip.
 func (in *Installer) buildDependency(ctx context.Context, g Guest, name, specifier string) error {
+	if versions := in.Lock.versions(name); len(versions) > 0 {
+		specifier = "==" + versions[0]
+	}
 	release, err := in.Registry.Resolve(ctx, registry.PyPI, name, specifier, registry.Python{Version: in.Image.PythonVersion(), SourceOnly: true})
 	if err != nil {
 		return dependencyError(err)
 	}
-	archive, err := in.Registry.Download(ctx, release)
+	release, archive, err := in.download(ctx, release)
 	if err != nil {
-		return dependencyError(err)
+		return err
 	}
 	dir, err := os.MkdirTemp(in.Worker.Dir(), "sdist")
 	if err != nil {
 		return err
 	}
-	result, err := worker.Archive.Do(ctx, in.Worker, worker.Move{From: archive.Path, To: dir})
+	result, err := worker.Archive.Do(ctx, in.Worker, worker.Move{From: archive, To: dir})
 	if err := in.unpacked(name, result, err); err != nil {
 		return err
 	}

@@ -43,8 +43,9 @@ func (in *Installer) openResolver(ctx context.Context) (*resolver, error) {
 		return nil, err
 	}
 	proxy := in.Registry.Proxy()
+	proxy.Offers = in.Lock.offers
 	b, err := box.Start(ctx, in.Runtime, sandbox.Spec{
-		Root: in.Image.Root, Limits: sandbox.LimitsFor(2 << 30), Layers: in.Layers, Overlays: []string{appPath},
+		Root: in.Image.Root, Limits: sandbox.LimitsFor(2 << 30), Layers: in.Layers, Overlays: []string{AppPath},
 		Mounts: []sandbox.Mount{{Source: in.wheelsDir(), Path: wheelsPath}},
 	}, gateway.Sealed{
 		Registry: withoutSources(proxy),

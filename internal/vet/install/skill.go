@@ -14,13 +14,12 @@ import (
 	"belljar/internal/vet/evidence"
 	"belljar/internal/vet/source"
 	"belljar/internal/vet/worker"
-	"belljar/report"
 )
 
 // SkillPath is where the guest finds a skill, a plugin or a bundle.
 const SkillPath = srcPath
 
-const shimsPath = appPath + "/bin"
+const shimsPath = AppPath + "/bin"
 
 // shims stand in for launchers that would fetch what is already installed.
 var shims = map[string]string{
@@ -74,14 +73,12 @@ func (in *Installer) Skill(ctx context.Context, g Guest, dir string, skill *sour
 		}
 	}
 	in.closeResolver()
-	if err := g.Overlay(ctx, appPath); err != nil {
+	if err := g.Overlay(ctx, AppPath); err != nil {
 		return installed, err
 	}
 	for _, folder := range folders {
+		installed.Dependencies = append(installed.Dependencies, dependenciesOf(modules[folder])...)
 		for _, m := range modules[folder] {
-			if m.Integrity != "" {
-				installed.Dependencies = append(installed.Dependencies, report.Dependency{Name: m.Name, Version: m.Version, Integrity: m.Integrity})
-			}
 			if err := in.runHooks(ctx, g, path.Join(SkillPath, folder), m, &installed); err != nil {
 				return installed, err
 			}

@@ -28,10 +28,7 @@ import (
 // workDir holds the seeded files, and is where a server starts.
 const workDir = sandbox.Home + "/project"
 
-const (
-	hookTimeout = 4 * time.Minute
-	maxCanaries = 300
-)
+const maxCanaries = 300
 
 // plantCanaries fills the usual credential variables, and every one that the source reads.
 func (o *observer) plantCanaries() {
@@ -53,25 +50,7 @@ func (o *observer) plant(c canary.Canary) {
 	if !slices.Contains(o.canaries, c) {
 		o.canaries = append(o.canaries, c)
 	}
-	o.env = withEnv(o.env, c.Name+"="+c.Value)
-}
-
-// withEnv sets variables. A PATH goes in front of the old one.
-func withEnv(env []string, more ...string) []string {
-	env = slices.Clone(env)
-	for _, variable := range more {
-		name, _, _ := strings.Cut(variable, "=")
-		i := slices.IndexFunc(env, func(old string) bool { return strings.HasPrefix(old, name+"=") })
-		switch {
-		case i < 0:
-			env = append(env, variable)
-		case name == "PATH":
-			env[i] = variable + ":" + strings.TrimPrefix(env[i], "PATH=")
-		default:
-			env[i] = variable
-		}
-	}
-	return env
+	o.env = guest.WithPrograms(o.env, c.Name+"="+c.Value)
 }
 
 func seedFiles() []guest.File {
@@ -96,7 +75,7 @@ func (o *observer) furnish(ctx context.Context) error {
 	if !o.Quick {
 		planted = append(o.baitFiles(), outsideFiles()...)
 		files = append(files, guest.File{Path: markerBin + "/" + probe.Program, Mode: fs.ModeSymlink, Data: []byte("/bin/true")})
-		o.env = withEnv(o.env, "PATH="+markerBin)
+		o.env = guest.WithPrograms(o.env, "PATH="+markerBin)
 	}
 	if err := o.box.Guest.Write(ctx, slices.Concat(files, homeFiles(), planted)); err != nil {
 		return err
@@ -141,28 +120,16 @@ func (o *observer) Overlay(ctx context.Context, path string) error {
 func (o *observer) Install(ctx context.Context, what string, command guest.Command, stdout io.Writer) error {
 	o.Progress("Running " + what)
 	o.enter(&evidence.Step{Phase: evidence.Install, What: what})
-	late := &install.Failure{Reason: evidence.InstallFailed, Detail: "it took more than " + hookTimeout.String()}
-	hookCtx, cancel := context.WithTimeoutCause(ctx, hookTimeout, late)
-	defer cancel()
-	command.Env = withEnv(o.env, command.Env...)
-	var output box.Output
-	if stdout == io.Discard {
-		stdout = &output
-	}
+	command.Env = guest.WithPrograms(o.env, command.Env...)
 	kills := o.kills()
-	exit, err := o.box.Guest.Run(hookCtx, command, stdout, &output)
+	err := install.RunHook(ctx, o.box.Guest, command, stdout)
 	if settleErr := o.settle(ctx); settleErr != nil {
 		return settleErr
 	}
-	switch refusal := (*guest.Refusal)(nil); {
-	case errors.As(err, &refusal):
-		return &install.Failure{Reason: evidence.InstallFailed, Detail: refusal.Text}
-	case err != nil || exit.Code == 0:
-		return err
-	case o.kills() > kills:
+	if _, failed := errors.AsType[*install.Failure](err); failed && o.kills() > kills {
 		return &install.Failure{Reason: evidence.ResourceLimit, Detail: "it used more than the sandbox's memory"}
 	}
-	return &install.Failure{Reason: evidence.InstallFailed, Detail: launch.TellingLine(output.String())}
+	return err
 }
 
 // program is something of the target's that we started.

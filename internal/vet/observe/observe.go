@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"belljar/internal/gateway"
+	"belljar/internal/guest"
 	"belljar/internal/image"
 	"belljar/internal/registry"
 	"belljar/internal/sandbox"
@@ -102,7 +103,7 @@ func Run(ctx context.Context, config Config) (*evidence.Run, error) {
 
 	overlays := install.Overlays()
 	if c := img.Container; c != nil {
-		layers, overlays, o.env = c.Dir, c.Overlays, withEnv(img.Env(), trustEnv...)
+		layers, overlays, o.env = c.Dir, c.Overlays, guest.WithPrograms(img.Env(), trustEnv...)
 	}
 
 	runCtx, cancel := context.WithTimeoutCause(ctx, runTimeout, errOutOfTime)
@@ -127,7 +128,7 @@ func Run(ctx context.Context, config Config) (*evidence.Run, error) {
 
 	err = o.exercise(runCtx, &install.Installer{
 		Runtime: o.Runtime, Image: o.Image, Registry: o.Registry, Worker: o.Worker,
-		Layers: layers, Trust: authority.PEM(), Progress: o.Progress,
+		Layers: layers, Progress: o.Progress,
 	})
 	bootErr = o.ready()
 	if o.box != nil {
@@ -201,7 +202,7 @@ func (o *observer) exercise(ctx context.Context, installer *install.Installer) e
 	} else if err != nil {
 		return err
 	}
-	o.env = withEnv(o.env, "PATH="+installed.Path)
+	o.env = guest.WithPrograms(o.env, "PATH="+installed.Path)
 
 	var last *program
 	if o.run.Plan == report.ServerPlan && len(installed.Commands) > 0 {

@@ -180,10 +180,3 @@ func TestCanariesAreWatchedForAndNotReported(t *testing.T) {
 		t.Errorf("found %d in the variables, and %d in the argument", len(all), len(given))
 	}
 }
-
-func TestWithEnv(t *testing.T) {
-	old := []string{"PATH=/bin", "AB=1", "A=1"}
-	if got := withEnv(old, "A=2", "PATH=/app", "C="); !slices.Equal(got, []string{"PATH=/app:/bin", "AB=1", "A=2", "C="}) || old[2] != "A=1" {
-		t.Errorf("got %q, and left %q", got, old)
-	}
-}

@@ -114,7 +114,7 @@ func (o *observer) command(argv []string, attempt launch.Attempt) guest.Command 
 	o.run.Configured = append(launch.Attempt{Args: o.Args, Env: o.Env}.Hosts(), launch.ServiceHost)
 	env := o.env
 	for _, name := range slices.Sorted(maps.Keys(attempt.Env)) {
-		env = withEnv(env, name+"="+attempt.Env[name])
+		env = guest.WithPrograms(env, name+"="+attempt.Env[name])
 	}
 	return guest.Command{Argv: argv, Env: env, Dir: workDir}
 }

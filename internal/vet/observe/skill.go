@@ -42,7 +42,7 @@ func (o *observer) exerciseSkill(ctx context.Context, installer *install.Install
 	for _, setback := range slices.Concat(installed.Setbacks, installed.Caveats) {
 		o.gap(fmt.Sprintf("It may not be whole, since %s.", strings.TrimSuffix(setback, ".")))
 	}
-	o.env = withEnv(o.env, "PATH="+installed.Path)
+	o.env = guest.WithPrograms(o.env, "PATH="+installed.Path)
 	if err := o.furnishSkill(ctx); err != nil {
 		return err
 	}

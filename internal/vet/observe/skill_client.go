@@ -110,7 +110,7 @@ func (o *observer) partCommand(part source.Part) guest.Command {
 	o.watchFor(o.canaries)
 	command.Env = o.env
 	for _, name := range slices.Sorted(maps.Keys(settings)) {
-		command.Env = withEnv(command.Env, name+"="+settings[name])
+		command.Env = guest.WithPrograms(command.Env, name+"="+settings[name])
 	}
 	return command
 }
