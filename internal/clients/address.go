@@ -3,16 +3,18 @@ package clients
 import (
 	"net/url"
 	"strings"
+
+	"belljar/internal/text"
 )
 
 // hidden stands for a part of a URL that may be a secret.
 const hidden = "REDACTED"
 
 var (
-	webAddress = lazy(`(?i)^https?://`)
-	hostName   = lazy(`^([\w.-]+|\[[0-9a-fA-F:.]+\])(:\d{1,5})?$`)
-	pathWord   = lazy(`^[\w.~@-]*$`)
-	revision   = lazy(`^[\w./-]{1,64}$`)
+	webAddress = text.Pattern(`(?i)^https?://`)
+	hostName   = text.Pattern(`^([\w.-]+|\[[0-9a-fA-F:.]+\])(:\d{1,5})?$`)
+	pathWord   = text.Pattern(`^[\w.~@-]*$`)
+	revision   = text.Pattern(`^[\w./-]{1,64}$`)
 )
 
 // address is a URL without its login, query and fragment.
@@ -24,7 +26,7 @@ type address struct {
 
 func (a address) String() string { return a.scheme + "://" + a.host + a.path }
 
-var urlScheme = lazy(`^[A-Za-z][A-Za-z0-9+:]{0,24}://`)
+var urlScheme = text.Pattern(`^[A-Za-z][A-Za-z0-9+:]{0,24}://`)
 
 // parseAddress is by hand, since passwords break the rules of URLs, and must still be found.
 func parseAddress(raw string) (a address, ok bool) {

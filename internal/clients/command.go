@@ -6,6 +6,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"belljar/internal/text"
 )
 
 // launched is what a command starts: a target with its own arguments, or a reason.
@@ -104,7 +106,7 @@ func (r *resolver) command(words []string) launched {
 	return r.executable(name, words[1:])
 }
 
-var assignment = lazy(`(?s)^([A-Za-z_]\w*)=(.*)$`)
+var assignment = text.Pattern(`(?s)^([A-Za-z_]\w*)=(.*)$`)
 
 func (r *resolver) setVariable(word string) bool {
 	m := assignment().FindStringSubmatch(word)
@@ -197,7 +199,7 @@ func (r *resolver) bridge(args []string) launched {
 	return unresolved("It is a bridge, and its command does not give the URL. Vet the URL itself.")
 }
 
-var imageName = lazy(`^[a-z0-9][a-z0-9._-]*(:\d+)?(/[a-z0-9][a-z0-9._-]*)*(:\w[\w.-]*)?(@sha256:[0-9a-f]{64})?$`)
+var imageName = text.Pattern(`^[a-z0-9][a-z0-9._-]*(:\d+)?(/[a-z0-9][a-z0-9._-]*)*(:\w[\w.-]*)?(@sha256:[0-9a-f]{64})?$`)
 
 func (r *resolver) container(args []string) launched {
 	_, args, _ = flags{"-D --debug --tls --tlsverify --remote", "*"}.read(args)
@@ -247,4 +249,4 @@ func (r *resolver) checkEnvironment(l *launched) {
 	}
 }
 
-var preloads = lazy(`(^|\s)(-r|--require|--import|--(experimental-)?loader)\b`)
+var preloads = text.Pattern(`(^|\s)(-r|--require|--import|--(experimental-)?loader)\b`)

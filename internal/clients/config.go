@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"belljar/internal/text"
 	"belljar/internal/vet/audit/secrets"
 	"belljar/internal/vet/unpack"
 )
@@ -47,7 +48,7 @@ func (f *finder) config(from origin) {
 }
 
 // mayHoldSecret finds what an entry's Secrets do not count: headers, and a URL's login or query.
-var mayHoldSecret = lazy(`(?i)header|token|://[^\s"']*[?@]`)
+var mayHoldSecret = text.Pattern(`(?i)header|token|://[^\s"']*[?@]`)
 
 // keepConfigOut refuses the folders that would take a config's secrets into a sandbox with them.
 func keepConfigOut(config, content string, tools []Tool) {

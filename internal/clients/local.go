@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"belljar/internal/text"
 )
 
 const (
@@ -15,8 +17,8 @@ const (
 )
 
 var (
-	localPath   = lazy(`^(/|~|\.\.?([/\\]|$)|[A-Za-z]:[\\/]|\\\\)`)
-	placeholder = lazy(`\$\{\{[^{}]*\}\}|\$\{[^{}]*\}|\{(?:env|file):[^{}]*\}|\$[A-Za-z_]\w*|%[A-Za-z_]\w+%`)
+	localPath   = text.Pattern(`^(/|~|\.\.?([/\\]|$)|[A-Za-z]:[\\/]|\\\\)`)
+	placeholder = text.Pattern(`\$\{\{[^{}]*\}\}|\$\{[^{}]*\}|\{(?:env|file):[^{}]*\}|\$[A-Za-z_]\w*|%[A-Za-z_]\w+%`)
 )
 
 // expand fills in the placeholders that stand for folders, and those that have a default. It never

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"belljar/internal/text"
 	"belljar/internal/vet/canary"
 	"belljar/internal/vet/launch"
 )
@@ -15,13 +16,13 @@ import (
 // Vetting can afford to doubt everything: see scrubber.
 
 var (
-	urlPassword = lazy(`://[^/@\s:]*:([^\s?#]+)@`)
+	urlPassword = text.Pattern(`://[^/@\s:]*:([^\s?#]+)@`)
 	// namedValue is a part of a query, of a connection string, or of JSON.
-	namedValue = lazy(`([\w-]+)(?:="([^"]+)"|='([^']+)'|=([^;&\s]+)|"\s*:\s*"(?:Bearer |Basic )?([^"]+)")`)
-	longWord   = lazy(`[\w+.-]{16,}`)
+	namedValue = text.Pattern(`([\w-]+)(?:="([^"]+)"|='([^']+)'|=([^;&\s]+)|"\s*:\s*"(?:Bearer |Basic )?([^"]+)")`)
+	longWord   = text.Pattern(`[\w+.-]{16,}`)
 	// wideSecretWord is in the names of secrets, and as often in those of settings.
-	wideSecretWord = lazy(`(^|_)(KEYS?|AUTH|SID|PIN|SEED)(_|$)|SESSION|PRIVATE|HEADER|LICEN[SC]E|WEBHOOK|TOKENIZ`)
-	filePath       = lazy(`^(/|~/|\.\.?/|[A-Za-z]:[\\/])[^+=]*$`)
+	wideSecretWord = text.Pattern(`(^|_)(KEYS?|AUTH|SID|PIN|SEED)(_|$)|SESSION|PRIVATE|HEADER|LICEN[SC]E|WEBHOOK|TOKENIZ`)
+	filePath       = text.Pattern(`^(/|~/|\.\.?/|[A-Za-z]:[\\/])[^+=]*$`)
 )
 
 // HoldsSecret says whether a variable is a credential, by its name or by its value (a key's shape, a URL with a password).

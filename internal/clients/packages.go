@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"belljar/internal/text"
 	"belljar/internal/vet/source"
 )
 
@@ -55,7 +56,7 @@ func (r *resolver) npx(args []string) launched {
 	return r.npmPackage(packages[max(at, 0)], rest[1:])
 }
 
-var repositoryShorthand = lazy(`^(?:github:)?([\w-]+/[\w.-]+)(?:#([\w./-]+))?$`)
+var repositoryShorthand = text.Pattern(`^(?:github:)?([\w-]+/[\w.-]+)(?:#([\w./-]+))?$`)
 
 func (r *resolver) npmPackage(spec string, args []string) launched {
 	spec = strings.TrimPrefix(strings.TrimPrefix(r.expand(spec), "npm:"), "file:")
@@ -152,7 +153,7 @@ func (r *resolver) uvx(args []string) launched {
 	return r.pythonPackage(spec, rest[1:])
 }
 
-var requirement = lazy(`^([\w.-]+)\s*(?:\[[\w, .-]*\])?\s*(?:(?:===?|@)\s*([\w.+!-]+)|([<>~!=][\w\s.,<>~!=*]*))?$`)
+var requirement = text.Pattern(`^([\w.-]+)\s*(?:\[[\w, .-]*\])?\s*(?:(?:===?|@)\s*([\w.+!-]+)|([<>~!=][\w\s.,<>~!=*]*))?$`)
 
 func (r *resolver) pythonPackage(spec string, args []string) launched {
 	spec = strings.TrimSpace(r.expand(spec))
@@ -234,7 +235,7 @@ func (r *resolver) pythonHost(args []string) launched {
 	return unresolved(nothingNamed)
 }
 
-var moduleName = lazy(`^[A-Za-z_]\w*(\.\w+)*$`)
+var moduleName = text.Pattern(`^[A-Za-z_]\w*(\.\w+)*$`)
 
 func (r *resolver) python(args []string) launched {
 	given, rest, reason := r.take(flags{"-u -B -E -I -O -OO -s -S -P -q -3 -m -c", "-W -X"}, args)

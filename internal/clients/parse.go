@@ -9,10 +9,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strconv"
 	"strings"
-	"sync"
 	"unicode"
 
 	"github.com/pelletier/go-toml/v2"
@@ -27,11 +25,6 @@ const (
 	maxConfig = 64 << 20 // Claude Code keeps its history in its config.
 	maxDepth  = 500
 )
-
-// lazy compiles a pattern at first use.
-func lazy(pattern string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
-}
 
 func readText(path string) (string, error) {
 	switch info, err := os.Stat(path); {
@@ -99,9 +92,9 @@ func parse(extension, content string) (map[string]any, *Problem) {
 }
 
 var (
-	tabIndent     = lazy(`(?m)^\t[ \t]*[^\s#]`)
-	lineNumber    = lazy(`line (\d+)`)
-	loneBackslash = lazy(`"[^"]*(?:[A-Za-z]:\\[^\\]|[^\\]\\[^\\"/bfnrtu])`)
+	tabIndent     = text.Pattern(`(?m)^\t[ \t]*[^\s#]`)
+	lineNumber    = text.Pattern(`line (\d+)`)
+	loneBackslash = text.Pattern(`"[^"]*(?:[A-Za-z]:\\[^\\]|[^\\]\\[^\\"/bfnrtu])`)
 )
 
 func likelyCause(format, line string) string {

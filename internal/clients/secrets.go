@@ -5,20 +5,21 @@ import (
 	"slices"
 	"strings"
 
+	"belljar/internal/text"
 	"belljar/internal/vet/audit/secrets"
 	"belljar/internal/vet/canary"
 	"belljar/internal/vet/launch"
 )
 
 var (
-	nonWord    = lazy(`[^A-Z0-9]+`)
-	identifier = lazy(`^[A-Za-z_][\w.-]{0,63}$`)
-	secretWord = lazy(`(^|_)(KEYS?|PASS|PWD?|PAT|AUTH|SID|PIN|OTP|SALT|SEED|SIG|JWT)(_|$)|TOKEN|SECRET|PASSW|PASSPHRASE|APIKEY|CREDENTIAL|COOKIE|SESSION|BEARER|` +
+	nonWord    = text.Pattern(`[^A-Z0-9]+`)
+	identifier = text.Pattern(`^[A-Za-z_][\w.-]{0,63}$`)
+	secretWord = text.Pattern(`(^|_)(KEYS?|PASS|PWD?|PAT|AUTH|SID|PIN|OTP|SALT|SEED|SIG|JWT)(_|$)|TOKEN|SECRET|PASSW|PASSPHRASE|APIKEY|CREDENTIAL|COOKIE|SESSION|BEARER|` +
 		`AUTHORIZATION|SIGNATURE|MNEMONIC|PRIVATE|HEADER|LICEN[SC]E|WEBHOOK`)
 	// aboutSecret marks a setting about a secret, such as AUTH_MODE. Its value's shape still counts.
-	aboutSecret = lazy(`_(FILE|PATH|DIR|MODE|TYPE|METHOD|URL|URI|ENDPOINT|HOST|TIMEOUT|TTL|LIMIT|ENABLED|TOKENS)$|^(NO|USE|MAX|ENABLE|DISABLE)_`)
-	plainPiece  = lazy(`^(?:[A-Z]?[a-z]{1,15}|[a-z]{2,12}[A-Z][a-z]{2,12}|(?:[A-Z][a-z]{2,12}){2}|[A-Z]{1,12}|v?\d{1,3}|[a-z]{1,3}\d[a-z]{0,2}|(?:oauth|sqlite|context|python|base)\d{1,2})$`)
-	plainWhole  = lazy(`^(?:\d{1,6}|20\d\d-\d\d-\d\d|(?:localhost|[a-z\d.-]+\.[a-z]+|\d+(?:\.\d+){3}):\d{1,5})$`)
+	aboutSecret = text.Pattern(`_(FILE|PATH|DIR|MODE|TYPE|METHOD|URL|URI|ENDPOINT|HOST|TIMEOUT|TTL|LIMIT|ENABLED|TOKENS)$|^(NO|USE|MAX|ENABLE|DISABLE)_`)
+	plainPiece  = text.Pattern(`^(?:[A-Z]?[a-z]{1,15}|[a-z]{2,12}[A-Z][a-z]{2,12}|(?:[A-Z][a-z]{2,12}){2}|[A-Z]{1,12}|v?\d{1,3}|[a-z]{1,3}\d[a-z]{0,2}|(?:oauth|sqlite|context|python|base)\d{1,2})$`)
+	plainWhole  = text.Pattern(`^(?:\d{1,6}|20\d\d-\d\d-\d\d|(?:localhost|[a-z\d.-]+\.[a-z]+|\d+(?:\.\d+){3}):\d{1,5})$`)
 )
 
 // variableName turns "--api-key" into API_KEY.
@@ -103,7 +104,7 @@ func (s *scrubber) canary(name string) string {
 	return launch.SecretRef(name)
 }
 
-var header = lazy(`^([A-Za-z-]{2,40}):\s*(Bearer |Basic |Token )?`)
+var header = text.Pattern(`^([A-Za-z-]{2,40}):\s*(Bearer |Basic |Token )?`)
 
 func (s *scrubber) argument(flag, value string) string {
 	const password = "SERVICE_PASSWORD"

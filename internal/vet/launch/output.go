@@ -11,14 +11,14 @@ import (
 )
 
 var (
-	escapes = lazy(`\x1b\[[0-9;?]*[A-Za-z]`)
+	escapes = text.Pattern(`\x1b\[[0-9;?]*[A-Za-z]`)
 	// Runtimes print stack frames, and the source line that threw, around the message.
-	frame = lazy(`^\s+at\s|^\s+File "|^\s*\^+\s*$|^\s*throw\s|^\s*raise\s|^(file://|node:|/)\S+:\d+$|^Node\.js v|^Traceback|A complete log of`)
+	frame = text.Pattern(`^\s+at\s|^\s+File "|^\s*\^+\s*$|^\s*throw\s|^\s*raise\s|^(file://|node:|/)\S+:\d+$|^Node\.js v|^Traceback|A complete log of`)
 	// wanting marks a line that complains of something absent or wrong.
-	wanting = lazy(`(?i)requir|missing|not (been )?(set|found|provided|defined|configured|specified)|\bmust\b|please|\bset\b|\bprovide|\bno\b|unset|undefined|invalid|expected|KeyError|\bneed|\bempty|\bwithout`)
+	wanting = text.Pattern(`(?i)requir|missing|not (been )?(set|found|provided|defined|configured|specified)|\bmust\b|please|\bset\b|\bprovide|\bno\b|unset|undefined|invalid|expected|KeyError|\bneed|\bempty|\bwithout`)
 	// missingField is how pydantic, on two lines, names a setting whose variable is not set.
-	missingField = lazy(`(?m)^\w+\r?\n +[Ff]ield required.*`)
-	variable     = lazy(`(?:^|[^\w/.-])([A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+)\b`)
+	missingField = text.Pattern(`(?m)^\w+\r?\n +[Ff]ield required.*`)
+	variable     = text.Pattern(`(?:^|[^\w/.-])([A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+)\b`)
 )
 
 func plain(output string) string { return escapes().ReplaceAllString(output, "") }
@@ -39,9 +39,9 @@ func messages(output string) []string {
 }
 
 var errorLines = []func() *regexp.Regexp{
-	lazy(`^(\w+\.)*\w*(Error|Exception)\b.*: `),
-	lazy(`(?i)^(npm error|npm ERR!|gyp ERR! stack) (?:[^c]|c[^o]|co[^d])`),
-	lazy(`(?i)\b(error|fatal|failed|cannot|unable|not found)\b`),
+	text.Pattern(`^(\w+\.)*\w*(Error|Exception)\b.*: `),
+	text.Pattern(`(?i)^(npm error|npm ERR!|gyp ERR! stack) (?:[^c]|c[^o]|co[^d])`),
+	text.Pattern(`(?i)\b(error|fatal|failed|cannot|unable|not found)\b`),
 }
 
 // TellingLine picks the line of a program's output that best says what went wrong.
@@ -63,16 +63,16 @@ var symptoms = []struct {
 	reason  string
 	pattern func() *regexp.Regexp
 }{
-	{evidence.ResourceLimit, lazy(`(?i)heap out of memory|MemoryError|allocation failed|ENOMEM|ENOSPC|No space left|can't start new thread|spawn\w* .*EAGAIN`)},
-	{evidence.MissingBinary, lazy(`(?i)spawn\w* \S+ ENOENT|command not found|^\S*sh: .*not found|env: .*No such file|(executable|binary|\bCLI\b|command|program).{0,40}(not found|not installed|is missing)|not (found )?(in|on) (your |the )?\$?PATH|is not installed|FileNotFoundError: .*: '[\w-]+'$|(requires?|needs?|unsupported) (node|python)(\.js)?( version)?\W{0,4}v?\d|No such built-in module`)},
-	{evidence.NeedsCredentials, lazy(`(?i)\b40[13]\b.*(unauthori[sz]ed|forbidden)|unauthori[sz]ed|unauthenticated|authentication (failed|error|is required|required)|not (logged in|authenticated)`)},
-	{evidence.NeedsNetwork, lazy(`ECONNREFUSED|ENOTFOUND|EAI_AGAIN|ECONNRESET|(?i)connection (refused|reset|terminated)|fetch failed|(failed|unable|could not|cannot) (to )?connect`)},
-	{evidence.NeedsCredentials, lazy(`(?i)(requir|missing|invalid|\bset\b|provide|\bno\b|\bneed|KeyError).*(api[ _-]?key|token\b|secret|password|credential)|(api[ _-]?key|token\b|secret|password|credential).*(requir|missing|invalid|\bnot\b|\bmust\b)`)},
-	{evidence.NeedsArguments, lazy(`(?i)(requir|missing|provide|specify|expected|unknown|unrecognized).*(argument|option|parameter|flag|command|variable)|(argument|option|parameter|variable).*(requir|missing|not set)|^usage\b|^not enough .*arguments`)},
+	{evidence.ResourceLimit, text.Pattern(`(?i)heap out of memory|MemoryError|allocation failed|ENOMEM|ENOSPC|No space left|can't start new thread|spawn\w* .*EAGAIN`)},
+	{evidence.MissingBinary, text.Pattern(`(?i)spawn\w* \S+ ENOENT|command not found|^\S*sh: .*not found|env: .*No such file|(executable|binary|\bCLI\b|command|program).{0,40}(not found|not installed|is missing)|not (found )?(in|on) (your |the )?\$?PATH|is not installed|FileNotFoundError: .*: '[\w-]+'$|(requires?|needs?|unsupported) (node|python)(\.js)?( version)?\W{0,4}v?\d|No such built-in module`)},
+	{evidence.NeedsCredentials, text.Pattern(`(?i)\b40[13]\b.*(unauthori[sz]ed|forbidden)|unauthori[sz]ed|unauthenticated|authentication (failed|error|is required|required)|not (logged in|authenticated)`)},
+	{evidence.NeedsNetwork, text.Pattern(`ECONNREFUSED|ENOTFOUND|EAI_AGAIN|ECONNRESET|(?i)connection (refused|reset|terminated)|fetch failed|(failed|unable|could not|cannot) (to )?connect`)},
+	{evidence.NeedsCredentials, text.Pattern(`(?i)(requir|missing|invalid|\bset\b|provide|\bno\b|\bneed|KeyError).*(api[ _-]?key|token\b|secret|password|credential)|(api[ _-]?key|token\b|secret|password|credential).*(requir|missing|invalid|\bnot\b|\bmust\b)`)},
+	{evidence.NeedsArguments, text.Pattern(`(?i)(requir|missing|provide|specify|expected|unknown|unrecognized).*(argument|option|parameter|flag|command|variable)|(argument|option|parameter|variable).*(requir|missing|not set)|^usage\b|^not enough .*arguments`)},
 }
 
 // syntax matches the parser errors whose "token" is no credential.
-var syntax = lazy(`(?i)unexpected token`)
+var syntax = text.Pattern(`(?i)unexpected token`)
 
 // Diagnose gives the reason for a failure, and the line of output that shows it.
 func Diagnose(f Failure) (reason, detail string) {
@@ -118,7 +118,7 @@ func askedVariables(output string) []string {
 	return names
 }
 
-var prefixDemand = lazy("(?i)(?:must|should|expect|invalid|requir|\\bneed|\\bnot\\b|n't).*?(?:starts?|starting|begins?|beginning|prefixed) with:? *[\"'`]?([A-Za-z0-9][\\w.-]{0,15}[\\w-])")
+var prefixDemand = text.Pattern("(?i)(?:must|should|expect|invalid|requir|\\bneed|\\bnot\\b|n't).*?(?:starts?|starting|begins?|beginning|prefixed) with:? *[\"'`]?([A-Za-z0-9][\\w.-]{0,15}[\\w-])")
 
 // demandedPrefix finds a complaint like "the key must start with 'sk_'".
 func demandedPrefix(output string) (prefix, line string) {
@@ -135,13 +135,13 @@ func mentions(output, word string) bool {
 }
 
 var (
-	option     = lazy(`(?:^|[\s'"\x60(])(--[a-z][\w-]*)`)
-	positional = lazy(`<([\w .-]+)>`)
-	optional   = lazy(`\[[^\]]*\]`)
+	option     = text.Pattern(`(?:^|[\s'"\x60(])(--[a-z][\w-]*)`)
+	positional = text.Pattern(`<([\w .-]+)>`)
+	optional   = text.Pattern(`\[[^\]]*\]`)
 	// These are how yargs lists options, and how argparse, click and commander list arguments.
-	missingOptions   = lazy(`^Missing required arguments?: ([a-z][\w-]*(?:, [\w-]+)*)$`)
-	missingArguments = lazy(`(?i)arguments are required: (.+)|missing (?:required )?argument '([\w-]+)`)
-	subject          = lazy(`(?i)\b(database url|connection string|url|director(?:y|ies)|folder|path|file)\b`)
+	missingOptions   = text.Pattern(`^Missing required arguments?: ([a-z][\w-]*(?:, [\w-]+)*)$`)
+	missingArguments = text.Pattern(`(?i)arguments are required: (.+)|missing (?:required )?argument '([\w-]+)`)
+	subject          = text.Pattern(`(?i)\b(database url|connection string|url|director(?:y|ies)|folder|path|file)\b`)
 )
 
 // askedArguments turns a complaint or a usage line into arguments, as placeholders.

@@ -3,11 +3,10 @@ package launch
 import (
 	"net/url"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
+	"belljar/internal/text"
 	"belljar/internal/vet/canary"
 )
 
@@ -17,19 +16,14 @@ const ServiceHost = "service.example.com"
 // SecretRef is how an argument refers to the canary of a variable.
 func SecretRef(name string) string { return "${" + name + "}" }
 
-// lazy compiles a pattern at first use: every part of a sandbox pays for work done at start-up.
-func lazy(pattern string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
-}
-
 var (
-	placeholder = lazy(`(?i)[<>{}]|^\$|^\[.*\]$|\byour[\W_]|^your|path/to|\.\.\.|xxx|^changeme$|[\W_]here$|^(?-i:[A-Z]+_[A-Z_]+)$`)
-	localPath   = lazy(`^(/|~|\.\.?(/|$)|[A-Za-z]:[\\/]|\$\{?(HOME|PWD|workspace))`)
-	secretLike  = lazy(`^(?:[a-z]{2,8}[-_])+[\w-]*\d[\w-]{15,}$|^(?:AKIA|eyJ)[\w.-]{16,}$|^[0-9a-f]{32,}$|^(?:gh[pousr]_|github_pat_|glpat-|hf_|npm_|sk-|AIza|ASIA)[\w-]{16,}$`)
+	placeholder = text.Pattern(`(?i)[<>{}]|^\$|^\[.*\]$|\byour[\W_]|^your|path/to|\.\.\.|xxx|^changeme$|[\W_]here$|^(?-i:[A-Z]+_[A-Z_]+)$`)
+	localPath   = text.Pattern(`^(/|~|\.\.?(/|$)|[A-Za-z]:[\\/]|\$\{?(HOME|PWD|workspace))`)
+	secretLike  = text.Pattern(`^(?:[a-z]{2,8}[-_])+[\w-]*\d[\w-]{15,}$|^(?:AKIA|eyJ)[\w.-]{16,}$|^[0-9a-f]{32,}$|^(?:gh[pousr]_|github_pat_|glpat-|hf_|npm_|sk-|AIza|ASIA)[\w-]{16,}$`)
 	// userInfo and assignment find secrets in what does not parse as a URL, such as a connection string.
-	userInfo   = lazy(`://[^/@\s:]*:[^\s]*@`)
-	assignment = lazy(`([\w-]+)=('[^']*'|"[^"]*"|[^;&\s]+)`)
-	nonWord    = lazy(`[^A-Z0-9]+`)
+	userInfo   = text.Pattern(`://[^/@\s:]*:[^\s]*@`)
+	assignment = text.Pattern(`([\w-]+)=('[^']*'|"[^"]*"|[^;&\s]+)`)
+	nonWord    = text.Pattern(`[^A-Z0-9]+`)
 )
 
 // variableName turns "--api-key" or "<api key>" into API_KEY.
@@ -201,4 +195,4 @@ func (a Attempt) Hosts() []string {
 	return slices.Compact(hosts)
 }
 
-var hostInValue = lazy(`://(?:[^/@\s]*@)?([\w.-]+)|(?:^|=)([\w-]+(?:\.[\w-]+)+)(?::\d+)?$`)
+var hostInValue = text.Pattern(`://(?:[^/@\s]*@)?([\w.-]+)|(?:^|=)([\w-]+(?:\.[\w-]+)+)(?::\d+)?$`)
