@@ -14,8 +14,6 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"belljar/internal/image"
 	"belljar/internal/signing"
@@ -211,9 +209,9 @@ func fetchDocument(ctx context.Context, url string) ([]byte, error) {
 
 // decodeDocument also takes what a Windows shell makes of redirected output: a BOM, or UTF-16.
 func decodeDocument(r io.Reader) ([]byte, error) {
-	data, err := io.ReadAll(io.LimitReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), maxDocument+1))
+	data, err := io.ReadAll(io.LimitReader(r, maxDocument+1))
 	if len(data) > maxDocument {
 		return nil, fmt.Errorf("it is larger than %d MiB, which no report or key set is", maxDocument>>20)
 	}
-	return data, err
+	return text.Unmark(data), err
 }

@@ -22,7 +22,7 @@ func (t *target) manifest(name string) []byte {
 		return nil
 	}
 	data, _ := fs.ReadFile(t.fs, name)
-	return withLineFeeds(decodeText(data))
+	return withLineFeeds(text.Unmark(data))
 }
 
 // maxInstructions is as much as is kept of a README.

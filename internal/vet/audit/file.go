@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync"
 
+	"belljar/internal/text"
 	"belljar/internal/vet/audit/definitions"
 	"belljar/internal/vet/audit/facts"
 	"belljar/internal/vet/audit/flow"
@@ -43,7 +44,7 @@ func (t *target) read(f *file, language string) {
 	defer in.Close()
 	data := make([]byte, min(f.size, maxParsed))
 	n, _ := io.ReadFull(in, data)
-	data = decodeText(data[:n])
+	data = text.Unmark(data[:n])
 	f.Language = cmp.Or(language, languageOf(f.Path, data))
 	if f.Language == markdown {
 		data = withLineFeeds(data)

@@ -5,20 +5,9 @@ import (
 	"sort"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"belljar/internal/text"
 	"belljar/internal/vet/audit/secrets"
 )
-
-// decodeText undoes UTF-16 and takes off a byte order mark.
-func decodeText(data []byte) []byte {
-	if bytes.HasPrefix(data, []byte("\xff\xfe")) || bytes.HasPrefix(data, []byte("\xfe\xff")) {
-		data, _, _ = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	}
-	return bytes.TrimPrefix(data, []byte("\xef\xbb\xbf"))
-}
 
 // withLineFeeds mends a document whose lines all end in a bare carriage return.
 func withLineFeeds(data []byte) []byte {
