@@ -1,12 +1,10 @@
 package accept
 
 import (
-	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 
-	"belljar/internal/text"
 	"belljar/internal/yamlfile"
 )
 
@@ -18,7 +16,7 @@ func parse(content, dir string) (entries []Entry, err error) {
 	if err != nil || top == nil {
 		return nil, err
 	}
-	values, err := members(top, "version", "accept")
+	values, err := yamlfile.Members(top, "version", "accept")
 	list := values["accept"]
 	if err != nil || list == nil || yamlfile.IsNull(list) {
 		return nil, err
@@ -39,26 +37,6 @@ func parse(content, dir string) (entries []Entry, err error) {
 	return entries, nil
 }
 
-// members refuses a key that it does not know, since a misspelt `host` would widen an entry.
-func members(mapping *yaml.Node, known ...string) (map[string]*yaml.Node, error) {
-	values := map[string]*yaml.Node{}
-	for i := 0; i < len(mapping.Content); i += 2 {
-		key := mapping.Content[i]
-		switch {
-		case !slices.Contains(known, key.Value) || key.Kind != yaml.ScalarNode:
-			hint := "the keys here are " + strings.Join(known, ", ")
-			if near := text.Nearest(key.Value, known); near != "" {
-				hint = "did you mean `" + near + "`?"
-			}
-			return nil, yamlfile.At(key.Line, "the key %.80q is unknown; %s", key.Value, hint)
-		case values[key.Value] != nil:
-			return nil, yamlfile.At(key.Line, "`%s` is given twice; keep one, or start a new entry with `- `", key.Value)
-		}
-		values[key.Value] = mapping.Content[i+1]
-	}
-	return values, nil
-}
-
 func parseEntry(item *yaml.Node, dir string) (Entry, error) {
 	e := Entry{Line: item.Line}
 	if item.Kind != yaml.MappingNode {
@@ -68,7 +46,7 @@ func parseEntry(item *yaml.Node, dir string) (Entry, error) {
 	for _, f := range fields(dir) {
 		keys = append(keys, f.key)
 	}
-	values, err := members(item, keys...)
+	values, err := yamlfile.Members(item, keys...)
 	if err != nil {
 		return e, err
 	}

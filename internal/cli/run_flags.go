@@ -9,7 +9,6 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 
 	"belljar/internal/sandbox"
@@ -17,9 +16,9 @@ import (
 
 // spec turns the flags into a sandbox's description, less its root, and the user's variables.
 func (o runOptions) spec() (spec sandbox.Spec, env []string, err error) {
-	memory, err := parseMemory(o.memory)
+	memory, err := sandbox.ParseMemory(o.memory)
 	if err != nil {
-		return spec, nil, err
+		return spec, nil, fmt.Errorf("--memory %w", err)
 	}
 	if o.timeout < 0 {
 		return spec, nil, fmt.Errorf("--timeout %s is negative; give a time like 30s", o.timeout)
@@ -68,28 +67,6 @@ func mergeEnv(base, more []string) []string {
 		env = append(env, variable)
 	}
 	return env
-}
-
-// The guest's kernel and agent take about half of the smallest size.
-const (
-	minMemory = 64 << 20
-	maxMemory = 1 << 40
-)
-
-func parseMemory(arg string) (int64, error) {
-	number := strings.TrimSuffix(strings.TrimSuffix(strings.ToLower(strings.TrimSpace(arg)), "b"), "i")
-	unit := 1.0
-	for i, suffix := range []string{"k", "m", "g", "t"} {
-		if rest, ok := strings.CutSuffix(number, suffix); ok {
-			number, unit = rest, float64(int64(1)<<(10*(i+1)))
-			break
-		}
-	}
-	n, err := strconv.ParseFloat(strings.TrimSpace(number), 64)
-	if size := n * unit; err == nil && size >= minMemory && size <= maxMemory {
-		return int64(size), nil
-	}
-	return 0, fmt.Errorf("--memory %s is not a size from 64M to 1T; write it like 256M or 2G", arg)
 }
 
 func parseMount(arg string) (sandbox.Mount, error) {

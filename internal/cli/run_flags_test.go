@@ -2,7 +2,6 @@ package cli
 
 import (
 	"flag"
-	"fmt"
 	"path"
 	"path/filepath"
 	"slices"
@@ -20,32 +19,6 @@ func TestMain(m *testing.M) {
 		panic(err)
 	}
 	m.Run()
-}
-
-func TestParseMemory(t *testing.T) {
-	for arg, want := range map[string]int64{
-		"256M": 256 << 20, "256mb": 256 << 20, "1.5GiB": 3 << 29, " 2 g ": 2 << 30, "67108864": 64 << 20, "1T": 1 << 40,
-		"": 0, "G": 0, "256": 0, "63M": 0, "2T": 0, "-1G": 0, "NaN": 0, "InfG": 0, "1e999": 0, "1GG": 0,
-	} {
-		if got, err := parseMemory(arg); got != want || (err != nil) != (want == 0) {
-			t.Errorf("%q: got %d, %v", arg, got, err)
-		}
-	}
-	rapid.Check(t, func(t *rapid.T) {
-		n := rapid.Int64Range(64, 1<<20).Draw(t, "n")
-		if got, err := parseMemory(fmt.Sprint(n, rapid.StringMatching(`[mM](iB|B|b)?`).Draw(t, "unit"))); got != n<<20 {
-			t.Fatalf("got %d, %v", got, err)
-		}
-	})
-}
-
-func FuzzParseMemory(f *testing.F) {
-	f.Add("1.5GiB")
-	f.Fuzz(func(t *testing.T, arg string) {
-		if got, err := parseMemory(arg); err == nil && (got < minMemory || got > maxMemory) {
-			t.Errorf("got %d", got)
-		}
-	})
 }
 
 func TestParseMount(t *testing.T) {

@@ -7,10 +7,13 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"belljar/internal/text"
 )
 
 // At makes an error about a line.
@@ -43,6 +46,27 @@ func Parse(text, example string) (*yaml.Node, error) {
 		}
 	}
 	return top, nil
+}
+
+// Members returns a mapping's values by key. It refuses a key that it does not know, since a
+// misspelt one could widen an entry.
+func Members(mapping *yaml.Node, known ...string) (map[string]*yaml.Node, error) {
+	values := map[string]*yaml.Node{}
+	for i := 0; i < len(mapping.Content); i += 2 {
+		key := mapping.Content[i]
+		switch {
+		case !slices.Contains(known, key.Value) || key.Kind != yaml.ScalarNode:
+			hint := "the keys here are " + strings.Join(known, ", ")
+			if near := text.Nearest(key.Value, known); near != "" {
+				hint = "did you mean `" + near + "`?"
+			}
+			return nil, At(key.Line, "the key %.80q is unknown; %s", key.Value, hint)
+		case values[key.Value] != nil:
+			return nil, At(key.Line, "`%s` is given twice; keep one, or start a new entry with `- `", key.Value)
+		}
+		values[key.Value] = mapping.Content[i+1]
+	}
+	return values, nil
 }
 
 func onlyDocument(text, example string) (top *yaml.Node, err error) {

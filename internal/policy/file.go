@@ -1,0 +1,109 @@
+package policy
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+)
+
+// Load reads the policy at path. For a file that is not there, the error is an fs.ErrNotExist.
+func Load(path string) (*Policy, error) {
+	data, err := readAtMost(path, maxBytes+1)
+	if err != nil {
+		return nil, unreadable(err)
+	}
+	p, err := Parse(data)
+	if err != nil {
+		return nil, fmt.Errorf("%s:%w", path, err)
+	}
+	return p, nil
+}
+
+func unreadable(err error) error {
+	return fmt.Errorf("cannot read the policy: %w; check the path", err)
+}
+
+func readAtMost(path string, n int64) ([]byte, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	return io.ReadAll(io.LimitReader(f, n))
+}
+
+// Save writes a policy that only its owner can read, in one step, and makes its folder. It refuses
+// one that Load would not read.
+func Save(path string, p *Policy) error {
+	data := p.Format()
+	if _, err := Parse(data); err != nil {
+		return fmt.Errorf("cannot save the policy %s: line %w", path, err)
+	}
+	if real, err := filepath.EvalSymlinks(path); err == nil {
+		path = real
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return fmt.Errorf("cannot save the policy: %w", err)
+	}
+	return locked(filepath.Dir(path), func() error { return replace(path, data, 0o600, nil) })
+}
+
+// Edit applies change to the policy at path, in one step, while other edits wait. It rewrites only
+// the entries that changed. change may also set Verdict, and add Unallowed hosts.
+func Edit(path string, change func(*Policy) error) error {
+	real, err := filepath.EvalSymlinks(path)
+	if err != nil {
+		return unreadable(err)
+	}
+	return locked(filepath.Dir(real), func() error {
+		info, err := os.Stat(real)
+		if err != nil {
+			return unreadable(err)
+		}
+		if !info.Mode().IsRegular() {
+			return fmt.Errorf("cannot change %s, which is not a plain file; name the policy's own file", path)
+		}
+		data, err := readAtMost(real, maxBytes+1)
+		if err != nil {
+			return unreadable(err)
+		}
+		p, err := Parse(data)
+		if err != nil {
+			return fmt.Errorf("%s:%w", path, err)
+		}
+		if err := change(p); err != nil {
+			return err
+		}
+		edited, err := rewrite(data, p)
+		if err != nil {
+			return fmt.Errorf("%s is left as it was: %w", path, err)
+		}
+		if string(edited) == string(data) {
+			return nil
+		}
+		return replace(real, edited, info.Mode().Perm(), info)
+	})
+}
+
+// replace gives the new file the owner of old, if there is one.
+func replace(path string, data []byte, mode fs.FileMode, old fs.FileInfo) error {
+	f, err := os.CreateTemp(filepath.Dir(path), ".partial-")
+	if err == nil {
+		keepOwner(f, old)
+		_, err = f.Write(data)
+		if err = cmp.Or(err, f.Chmod(mode), f.Sync(), f.Close()); err == nil {
+			err = os.Rename(f.Name(), path)
+		}
+		if err != nil {
+			_ = os.Remove(f.Name())
+		}
+	}
+	if err != nil {
+		return fmt.Errorf("cannot write %s: %w; check that you may write to its folder", path, cmp.Or(errors.Unwrap(err), err))
+	}
+	return nil
+}
