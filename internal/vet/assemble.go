@@ -1,10 +1,10 @@
 package vet
 
 import (
-	"crypto/sha256"
 	"fmt"
 	"slices"
 
+	"belljar/internal/guard/pins"
 	"belljar/internal/text"
 	"belljar/internal/vet/evidence"
 	"belljar/internal/vet/hosts"
@@ -56,11 +56,8 @@ func addRun(r *report.Report, run *rules.Run, image string) {
 func definition(offer rules.Offer) report.Definition {
 	d := report.Definition{Name: text.Cut(offer.Name, maxName), Description: text.Cut(offer.Description, maxDescription)}
 	if offer.Raw != nil {
-		raw := offer.Raw.Clone()
-		if raw.Canonicalize() != nil {
-			raw = offer.Raw // It has no canonical form, so its bytes must do.
-		}
-		d.Digest, d.SchemaDigest = fmt.Sprintf("sha256:%x", sha256.Sum256(raw)), schemaDigest(raw)
+		pin := pins.Definition{Raw: []byte(offer.Raw)}
+		d.Digest, d.SchemaDigest = pin.Digest(), schemaDigest(pin.Canonical())
 	}
 	return d
 }

@@ -1,0 +1,295 @@
+// Package relay stands between an MCP client and a hostile server, both on
+// stdio, and lets through only the definitions and features that its rules allow.
+//
+// One goroutine reads each side and writes straight to the other. What we say
+// to a side ourselves goes through a queue, since it may not read while it writes.
+// Relay.mu is never held during a write or a call to Config.
+package relay
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"belljar/internal/guard/pins"
+	"belljar/internal/text"
+)
+
+// Rules say what a server may show and ask.
+type Rules struct {
+	Tools, Prompts               map[string]string // the pinned digest of each, by name
+	Instructions                 string            // their pinned digest; "" if the server had none
+	Sampling, Elicitation, Roots bool
+}
+
+// Config sets up a Relay. Each function may be nil, and may be called from several goroutines.
+type Config struct {
+	Rules Rules
+	// Held is called once for each distinct definition that is held back. The client is told the advice.
+	Held func(pins.Definition) (advice string)
+	// Refused is called when the server asks for "sampling", "elicitation" or "roots", and may not.
+	Refused func(feature string) (advice string)
+	// Blocked returns sentences on what the network has refused since its last call.
+	// They are added to the answer of a tool call that was pending then.
+	Blocked func() []string
+	// Answered is called after the server's answer to a tool call was passed on. It must not block.
+	Answered func()
+	// Log takes lines that are safe for a terminal.
+	Log func(string)
+}
+
+// ErrServerEnded says that the server's output ended while the client still had use for it.
+var ErrServerEnded = errors.New("the server ended")
+
+const (
+	maxMessage = 64 << 20
+	maxPending = 1 << 14 // requests of the client's
+	maxQueued  = 1 << 10 // messages of our own to each side, and requests of the server's
+	maxLogged  = 200     // lines a minute
+
+	// These bound the wait once the client's input has closed.
+	maxSilence = 2 * time.Minute
+	maxDrain   = time.Hour
+	exitTime   = 2 * time.Second // for the last words, to or from either side
+)
+
+// Relay serves one session.
+type Relay struct {
+	config             Config
+	limit              int // on a message's size
+	rules              atomic.Pointer[Rules]
+	client, server     outlet
+	toClient, toServer chan queued
+	settled            chan struct{} // tells drain that a request is pending no more
+	progress           chan struct{} // tells drain that the server spoke
+	listed             chan struct{} // tells awaitList to look again
+	stop               context.CancelCauseFunc
+	done               chan struct{}
+
+	mu         sync.Mutex
+	pending    map[string]*request // the client's requests, by idKey
+	waiting    map[string]int      // how many of each method are not yet settled
+	asked      map[string][]byte   // the ids of the server's requests, by idKey
+	held       map[subject]string  // the advice for what was last seen unpinned
+	advice     map[string]string   // what Config.Held said, by kind and digest
+	session    bool                // initialize was answered
+	slowLists  bool                // a list took too long, so calls wait for none
+	clientGone bool
+	ended      string // why no request can be answered any more
+	logged     int
+	logSince   time.Time
+}
+
+// queued is a message of our own, or a mark that is closed when all before it is written.
+type queued struct {
+	message []byte
+	mark    chan struct{}
+}
+
+// New returns a relay that is ready to run.
+func New(config Config) *Relay {
+	r := &Relay{
+		config: config, limit: maxMessage,
+		toClient: make(chan queued, maxQueued), toServer: make(chan queued, maxQueued),
+		settled: make(chan struct{}, 1), progress: make(chan struct{}, 1), listed: make(chan struct{}, 1), done: make(chan struct{}),
+		pending: map[string]*request{}, waiting: map[string]int{}, asked: map[string][]byte{},
+		held: map[subject]string{}, advice: map[string]string{},
+	}
+	r.rules.Store(config.Rules.clone())
+	return r
+}
+
+// Run relays until the session is over, and closes serverIn. It returns nil if
+// the client ended the session, and ErrServerEnded if the server did. It does
+// not wait for a read or write that is stuck: the caller ends the server, and so those.
+func (r *Relay) Run(ctx context.Context, clientIn io.Reader, clientOut io.Writer, serverIn io.WriteCloser, serverOut io.Reader) error {
+	ctx, r.stop = context.WithCancelCause(ctx)
+	defer r.stop(nil)
+	r.client.to, r.server.to = clientOut, serverIn
+	closeServer := sync.OnceFunc(func() {
+		r.server.closed.Store(true)
+		_ = serverIn.Close() // If that fails, the server has gone already.
+	})
+	go r.empty(r.toClient, r.tell)
+	go r.empty(r.toServer, func(m []byte) { _ = r.server.write(m) }) // Its end shows in its output.
+
+	clientEnd, serverEnd := make(chan error, 1), make(chan error, 1)
+	go func() {
+		clientEnd <- readLines(clientIn, r.limit, func(line []byte) { eachMessage(line, r.fromClient) }, r.clientTooLong)
+	}()
+	go func() {
+		serverEnd <- readLines(serverOut, r.limit, func(line []byte) { eachMessage(line, r.fromServer) }, r.serverTooLong)
+	}()
+
+	var err error
+	select {
+	case <-ctx.Done():
+		err = context.Cause(ctx)
+	case err = <-serverEnd:
+		err = serverEnded(err)
+	case readErr := <-clientEnd:
+		if err = r.drain(ctx, serverEnd, closeServer); readErr != nil {
+			err = fmt.Errorf("cannot read from the client: %w", readErr)
+		}
+	}
+	r.finish(err)
+	close(r.done)
+	r.client.closed.Store(true)
+	closeServer()
+	return err
+}
+
+func serverEnded(cause error) error {
+	if cause != nil {
+		return fmt.Errorf("%w: %w", ErrServerEnded, cause)
+	}
+	return ErrServerEnded
+}
+
+// drain waits for the answers that a client is owed after its input has closed.
+// Only then is the server's input closed, since many servers exit at once on that.
+func (r *Relay) drain(ctx context.Context, serverEnd <-chan error, closeServer func()) error {
+	r.clientLeft()
+	silence, limit := time.NewTicker(maxSilence), time.After(maxDrain)
+	defer silence.Stop()
+	for r.owed() > 0 {
+		select {
+		case <-r.settled:
+		case <-r.progress:
+			silence.Reset(maxSilence)
+		case <-silence.C:
+			return fmt.Errorf("the server was silent for %v after the client's input closed", maxSilence)
+		case <-limit:
+			return fmt.Errorf("the server had not finished %v after the client's input closed", maxDrain)
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		case err := <-serverEnd:
+			if r.owed() == 0 {
+				return nil
+			}
+			return serverEnded(err)
+		}
+	}
+	flush(r.toServer, time.After(exitTime))
+	closeServer()
+	select {
+	case <-serverEnd:
+	case <-ctx.Done():
+	case <-time.After(exitTime):
+	}
+	flush(r.toClient, orDone(ctx, maxSilence))
+	return nil
+}
+
+// orDone is like time.After, but does not outlast ctx.
+func orDone(ctx context.Context, d time.Duration) <-chan time.Time {
+	timer := time.NewTimer(d)
+	context.AfterFunc(ctx, func() { timer.Reset(0) })
+	return timer.C
+}
+
+// finish answers all that is still pending with an error.
+func (r *Relay) finish(cause error) {
+	why := "belljar guard: the session is over."
+	if cause != nil {
+		why = fmt.Sprintf("belljar guard: no answer came: %v.", cause)
+	}
+	r.mu.Lock()
+	r.ended = why
+	r.mu.Unlock()
+	limit := time.After(5 * exitTime)
+	if errors.Is(cause, context.Canceled) {
+		limit = time.After(exitTime)
+	}
+	for _, q := range r.takeAll() {
+		select {
+		case r.toClient <- queued{message: r.lastWord(q, why)}:
+		case <-limit:
+			return
+		}
+	}
+	flush(r.toClient, limit)
+}
+
+func (r *Relay) empty(queue <-chan queued, write func([]byte)) {
+	for {
+		select {
+		case item := <-queue:
+			if item.mark != nil {
+				close(item.mark)
+			} else {
+				write(item.message)
+			}
+		case <-r.done:
+			return
+		}
+	}
+}
+
+func flush(queue chan<- queued, limit <-chan time.Time) {
+	mark := make(chan struct{})
+	select {
+	case queue <- queued{mark: mark}:
+	case <-limit:
+		return
+	}
+	select {
+	case <-mark:
+	case <-limit:
+	}
+}
+
+// offer queues a message unless its reader is so far behind that it would never be missed.
+func offer(queue chan<- queued, message []byte) {
+	select {
+	case queue <- queued{message: message}:
+	default:
+	}
+}
+
+// reply queues our own answer to the client, which waits its turn like any other.
+func (r *Relay) reply(message []byte) {
+	select {
+	case r.toClient <- queued{message: message}:
+	case <-r.done:
+	}
+}
+
+// tell writes to the client. Everything that it reads goes through here.
+func (r *Relay) tell(message []byte) {
+	if err := r.client.write(oneLine(message)); err != nil {
+		r.stop(fmt.Errorf("cannot write to the client: %w", err))
+	}
+}
+
+func signal(c chan<- struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
+	}
+}
+
+// log shows the start of what a side sent, at a bounded rate.
+func (r *Relay) log(what string, sent []byte) {
+	r.mu.Lock()
+	if time.Since(r.logSince) > time.Minute {
+		r.logged, r.logSince = 0, time.Now()
+	}
+	r.logged++
+	n := r.logged
+	r.mu.Unlock()
+	switch {
+	case r.config.Log == nil || n > maxLogged:
+	case n == maxLogged:
+		r.config.Log("more was dropped, and is not shown for up to a minute")
+	case sent == nil:
+		r.config.Log(what)
+	default:
+		r.config.Log(what + ": " + text.Line(text.Cut(strings.TrimSpace(string(sent[:min(len(sent), 2000)])), 400)))
+	}
+}
