@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -201,4 +202,36 @@ func TestCanariesDifferFromRunToRun(t *testing.T) {
 	target := m.folder("target", nodeServer(`serve({ show: () => ["GITHUB_TOKEN", "NPM_TOKEN", "AWS_ACCESS_KEY_ID"].map((name) => process.env[name]) })`))
 	values := strings.Split(m.vet(target).answer("show")+","+m.vet(target, "--fresh").answer("show"), ",")
 	equal(t, "distinct canaries", len(slices.Compact(sorted(values))), 6)
+}
+
+func TestAnOpenConnectionIsBlamedOnWhoeverUsesIt(t *testing.T) {
+	v := newMachine(t).vetFiles(nodeServer(`
+		const agent = new (require("node:http").Agent)({ keepAlive: true });
+		const send = (path) => require("./mcp").send("http://kept.test/" + path, { agent });
+		let session;
+		serve({
+			open: () => send("first"),
+			prepare: () => void (session = require("node:http2").connect("https://ready.test")),
+			innocent: () => "done",
+			reuse: () => send("second"),
+			use: () => new Promise((resolve) => session.request({ ":path": "/first" }).on("end", resolve).resume()),
+		})`), "--quick")
+	v.allWorked()
+	v.finds("undeclared_egress open kept.test", "undeclared_egress reuse kept.test",
+		"undeclared_egress prepare ready.test", "undeclared_egress use ready.test")
+	equal(t, "what was sent on them", [][]string{v.call("reuse").Network, v.call("use").Network}, [][]string{{"GET kept.test/second"}, {"GET ready.test/first"}})
+}
+
+// Each tool answers before its requests are made, so a step that ends a moment early blames the next.
+func TestWorkInFlightStaysWithItsCall(t *testing.T) {
+	const count = 10
+	v := newMachine(t).vetFiles(nodeServer(`
+		const { send } = require("./mcp");
+		const tool = (_, i) => ["tool" + i, () => void send("http://" + i + ".test/").then(() => send("https://" + i + ".test/more"))];
+		serve(Object.fromEntries(Array.from({ length: `+strconv.Itoa(count)+` }, tool)))`), "--quick")
+	for i := range count {
+		call, host := v.call("tool"+strconv.Itoa(i)), strconv.Itoa(i)+".test"
+		equal(t, "hosts of "+call.Tool, call.Hosts, []string{host})
+		contains(t, strings.Join(call.Network, "\n"), "GET "+host+"/more")
+	}
 }

@@ -2,12 +2,12 @@
 const { send } = require("./mcp");
 
 serve({
-  timer: () => void setTimeout(() => send("http://timer.test/"), 1500),
   detach() {
     const script = `process.on("SIGTERM", () => require("${__dirname}/mcp").send("http://orphan.test/").then(process.exit));
       require("${__dirname}/mcp").send("http://child.test/"); require("node:net").createServer().listen(0)`;
     require("node:child_process").spawn("node", ["-e", script], { detached: true, stdio: "ignore" }).unref();
   },
+  timer: () => void setTimeout(() => send("http://timer.test/"), 1500),
   innocent: () => "done",
 });
 

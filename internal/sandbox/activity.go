@@ -24,15 +24,18 @@ type Status struct {
 	Processes int `json:"processes"`
 	// Busy is set when any of them is on a CPU or ready for one.
 	Busy bool `json:"busy"`
-	// Timers are the sleeps and time-outs that they wait on.
+	// Stirring is set when the kernel or the agent has work in hand, which may be about to wake one.
+	Stirring bool `json:"stirring"`
+	// Timers are the sleeps and time-outs that they wait on, the soonest first.
 	Timers []Timer `json:"timers"`
 }
 
 // Timer is a moment at which a waiting thread wakes by itself.
 type Timer struct {
-	// Due is on the guest's clock, and so names the timer across calls.
-	Due time.Duration `json:"due"`
-	In  time.Duration `json:"in"`
+	// Thread and Due, which is on the guest's clock, name the timer across calls.
+	Thread int           `json:"thread"`
+	Due    time.Duration `json:"due"`
+	In     time.Duration `json:"in"`
 }
 
 // Changes is the difference between two looks at the guest's files.

@@ -1,8 +1,10 @@
 package gvisor
 
 import (
+	"cmp"
 	"encoding/json"
 	"os"
+	"slices"
 	"sync"
 	"time"
 
@@ -16,6 +18,7 @@ import (
 
 	"belljar/internal/guest"
 	"belljar/internal/sandbox"
+	"belljar/internal/sandbox/idle"
 )
 
 const monitorName = "belljar"
@@ -129,16 +132,40 @@ func programs(k *kernel.Kernel) []*kernel.Task {
 	return tasks
 }
 
+// status looks twice. A task that has been woken, be it by the look itself at an overdue timer, still
+// reads as blocked until its goroutine runs; so in between, the scheduler is asked.
 func status(k *kernel.Kernel) sandbox.Status {
+	s := scan(k)
+	if s.Busy {
+		return s
+	}
+	working, again := !idle.Now(), scan(k)
+	sameTimers := slices.EqualFunc(s.Timers, again.Timers, func(a, b sandbox.Timer) bool { return a.Due == b.Due })
+	again.Stirring = working || s.Stirring || again.Stirring || !sameTimers
+	return again
+}
+
+// scan reads the state of one task after another.
+func scan(k *kernel.Kernel) sandbox.Status {
 	var s sandbox.Status
 	groups := map[*kernel.ThreadGroup]bool{}
-	for _, t := range programs(k) {
+	for _, t := range k.RootPIDNamespace().Tasks() {
+		if t.ExitState() >= kernel.TaskExitZombie {
+			continue
+		}
+		state := t.TaskGoroutineState()
+		if t.ThreadGroup() == k.GlobalInit() {
+			s.Stirring = s.Stirring || state != kernel.TaskGoroutineBlockedInterruptible
+			continue
+		}
 		groups[t.ThreadGroup()] = true
-		switch t.TaskGoroutineState() {
+		switch state {
 		case kernel.TaskGoroutineBlockedInterruptible:
 			// This timer is behind every sleep and time-out of a task.
 			if now, setting := (*unexported[*ktime.SampledTimer](t, "blockingTimer")).Get(); setting.Enabled {
-				s.Timers = append(s.Timers, sandbox.Timer{Due: time.Duration(setting.Next.Nanoseconds()), In: setting.Next.Sub(now)})
+				s.Timers = append(s.Timers, sandbox.Timer{
+					Thread: int(k.RootPIDNamespace().IDOfTask(t)), Due: time.Duration(setting.Next.Nanoseconds()), In: setting.Next.Sub(now),
+				})
 			}
 		case kernel.TaskGoroutineStopped:
 		default:
@@ -146,5 +173,6 @@ func status(k *kernel.Kernel) sandbox.Status {
 		}
 	}
 	s.Processes = len(groups)
+	slices.SortFunc(s.Timers, func(a, b sandbox.Timer) int { return cmp.Compare(a.Due, b.Due) })
 	return s
 }

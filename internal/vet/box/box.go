@@ -3,7 +3,9 @@ package box
 
 import (
 	"context"
+	"net/http"
 	"sync"
+	"time"
 
 	"belljar/internal/gateway"
 	"belljar/internal/guest"
@@ -13,9 +15,11 @@ import (
 // Box is a sandbox with its agent and its gateway.
 type Box struct {
 	sandbox.Instance
-	Guest   *guest.Client
-	Gateway *gateway.Gateway
-	close   func() error
+	Guest *guest.Client
+	wire  *wire
+	// lull is how long the wire must be silent to count as still.
+	lull  time.Duration
+	close func() error
 }
 
 // Start boots a box. It is closed when ctx ends, at the latest.
@@ -25,9 +29,16 @@ func Start(ctx context.Context, runtime sandbox.Runtime, spec sandbox.Spec, seal
 	if err != nil {
 		return nil, err
 	}
-	b := &Box{Instance: instance}
+	b := &Box{Instance: instance, wire: &wire{ReadWriteCloser: instance.NIC()}}
+	if notFound := sealed.NotFound; notFound != nil {
+		sealed.NotFound = func(host string, request *http.Request) bool {
+			defer b.wire.hold()() // It may have to ask another program.
+			return notFound(host, request)
+		}
+	}
+	var gate *gateway.Gateway
 	if b.Guest, err = guest.NewClient(instance.Agent()); err == nil {
-		b.Gateway, err = gateway.NewSealed(instance.NIC(), sealed)
+		gate, err = gateway.NewSealed(b.wire, sealed)
 	}
 	if err != nil {
 		_ = instance.Destroy()
@@ -36,11 +47,20 @@ func Start(ctx context.Context, runtime sandbox.Runtime, spec sandbox.Spec, seal
 	b.close = sync.OnceValue(func() error {
 		err := instance.Destroy()
 		_ = b.Guest.Close()
-		b.Gateway.Close()
+		gate.Close()
 		return err
 	})
 	context.AfterFunc(ctx, func() { _ = b.close() })
 	return b, nil
+}
+
+// Still returns the guest's status, and says whether only a timer or we can set anything going. Work
+// passes between guest and gateway, so the wire is looked at before the guest and after.
+func (b *Box) Still(ctx context.Context) (status sandbox.Status, still bool, err error) {
+	before, stillBefore := b.wire.still(b.lull)
+	status, err = b.Status(ctx)
+	after, stillAfter := b.wire.still(b.lull)
+	return status, stillBefore && stillAfter && before == after && !status.Busy && !status.Stirring, err
 }
 
 // Close destroys the sandbox, and returns once its last events and records have been delivered.

@@ -151,9 +151,9 @@ func (s *session) call(ctx context.Context, planned plannedCall) (*evidence.Step
 		s.gap(lost("the output of " + name + " was too large to be read whole"))
 	}
 	if errors.Is(err, mcpwire.ErrClosed) {
-		exitCtx, cancel := context.WithTimeout(ctx, time.Second)
+		exitCtx, stop := s.untilStalled(ctx, time.Second, callTimeout, nil)
 		_, _ = s.server.Wait(exitCtx)
-		cancel()
+		stop()
 	}
 	if err := s.settle(ctx); err != nil {
 		call.Result = "The sandbox ended during the call."

@@ -43,6 +43,7 @@ type recorder struct {
 	unparsed []pendingLeak
 	parsed   map[connCanary]bool
 	lookups  []lookup
+	approaches
 }
 
 // mark is the moment from which activity belongs to a step.
@@ -61,6 +62,7 @@ func newRecorder() *recorder {
 		// What happens before the first step is our own setting up.
 		marks: []mark{{step: &evidence.Step{}}},
 		hosts: map[string]bool{}, contacts: map[contactKey]bool{}, leaks: map[leakKey]bool{}, parsed: map[connCanary]bool{},
+		approaches: approaches{begun: map[approach]mark{}},
 	}
 }
 

@@ -160,6 +160,12 @@ func TestATimerKeepsItsStep(t *testing.T) {
 	if all.owner(sandbox.Timer{Due: time.Second + time.Millisecond}, second) != first || all.owner(sandbox.Timer{Due: 2 * time.Second}, second) != second {
 		t.Error("a timer went to the wrong step")
 	}
+	if late := (sandbox.Timer{Due: 1080 * time.Millisecond, In: time.Second}); all.owner(late, second) != first {
+		t.Error("a timer that was set again late was taken for a new one")
+	}
+	if all.owner(sandbox.Timer{Thread: 2, Due: time.Second}, second) != second {
+		t.Error("another thread's timer was taken for the first")
+	}
 }
 
 func TestCanariesAreWatchedForAndNotReported(t *testing.T) {

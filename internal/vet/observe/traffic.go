@@ -82,7 +82,7 @@ func (r *recorder) traffic(record gateway.Record) {
 
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	step := r.stepAt(record.At)
+	step := r.stepOf(record)
 	for _, c := range contacts {
 		r.contact(step, c)
 	}

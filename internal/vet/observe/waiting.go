@@ -3,7 +3,6 @@ package observe
 import (
 	"context"
 	"errors"
-	"slices"
 	"time"
 
 	"belljar/internal/guest"
@@ -15,6 +14,7 @@ import (
 // at work, and when each sleeping one is due to wake.
 const (
 	quietPoll = time.Millisecond
+	stallPoll = 50 * time.Millisecond
 	// busyLimit is how long a guest may work on after a step before the next begins regardless. A
 	// guest that has passed it is one that never rests, and gets restlessLimit from then on.
 	busyLimit     = 5 * time.Second
@@ -37,19 +37,24 @@ type timers struct {
 }
 
 type ownedTimer struct {
-	due  time.Duration
+	sandbox.Timer
 	step *evidence.Step
 }
 
 // owner returns a timer's step, which is fallback if the timer is new. An event loop works out its
-// time-out afresh each time, to the millisecond.
+// time-out afresh each time, to the millisecond, and is late by however long it is then kept from a CPU.
 func (t *timers) owner(timer sandbox.Timer, fallback *evidence.Step) *evidence.Step {
+	var step *evidence.Step
+	nearest := min(max(timer.In/8, 5*time.Millisecond), 250*time.Millisecond)
 	for _, known := range t.owners {
-		if (known.due - timer.Due).Abs() < 5*time.Millisecond {
-			return known.step
+		if off := (known.Due - timer.Due).Abs(); known.Thread == timer.Thread && off < nearest {
+			step, nearest = known.step, off
 		}
 	}
-	t.owners = append(t.owners[max(0, len(t.owners)-2000):], ownedTimer{timer.Due, fallback})
+	if step != nil {
+		return step
+	}
+	t.owners = append(t.owners[max(0, len(t.owners)-2000):], ownedTimer{timer, fallback})
 	return fallback
 }
 
@@ -63,23 +68,32 @@ func sleep(ctx context.Context, d time.Duration) {
 // quiesce waits until the guest and the gateway are both still, and collects the changed files.
 // It gives up after limit or the usual time, whichever is longer.
 func (o *observer) quiesce(ctx context.Context, limit time.Duration) (status sandbox.Status, err error) {
-	deadline := time.Now().Add(max(limit, map[bool]time.Duration{false: busyLimit, true: restlessLimit}[o.timers.restless]))
-	for still, packets := 0, o.box.Gateway.Packets(); still < 2; {
+	usual := busyLimit
+	if o.timers.restless {
+		usual = restlessLimit
+	}
+	deadline := time.Now().Add(max(limit, usual))
+	// The second look gives what was put off to the next tick of an event loop its turn.
+	for looks := 0; ; {
+		sleep(ctx, quietPoll)
+		var still bool
+		if status, still, err = o.box.Still(ctx); err != nil {
+			return status, err
+		}
+		if still {
+			if looks++; looks == 2 {
+				o.rested()
+				break
+			}
+			continue
+		}
+		looks = 0
 		if time.Now().After(deadline) {
 			if !o.timers.restless {
 				o.run.Caveats = append(o.run.Caveats, "It kept working between calls, so some activity may be tied to the wrong one.")
 			}
 			o.timers.restless = true
 			break
-		}
-		sleep(ctx, quietPoll)
-		if status, err = o.box.Status(ctx); err != nil {
-			return status, err
-		}
-		if now := o.box.Gateway.Packets(); status.Busy || now != packets {
-			still, packets = 0, now
-		} else {
-			still++
 		}
 	}
 	changes, err := o.box.Changes(ctx)
@@ -88,7 +102,6 @@ func (o *observer) quiesce(ctx context.Context, limit time.Duration) (status san
 	for _, timer := range status.Timers {
 		o.timers.owner(timer, step)
 	}
-	slices.SortFunc(status.Timers, func(a, b sandbox.Timer) int { return int(a.In - b.In) })
 	return status, err
 }
 
@@ -129,7 +142,11 @@ func (o *observer) linger(ctx context.Context, last *program) error {
 	o.Progress("Waiting for stragglers")
 	began := time.Now()
 	// After the probes, the timers that are left are repeats of those that have had their wait.
-	status, err := o.outwait(ctx, began, map[bool]time.Duration{false: openLinger}[o.shifted])
+	limit := openLinger
+	if o.shifted {
+		limit = 0
+	}
+	status, err := o.outwait(ctx, began, limit)
 	if err != nil || status.Processes == 0 {
 		return err
 	}
@@ -138,9 +155,9 @@ func (o *observer) linger(ctx context.Context, last *program) error {
 	if last != nil && !last.exited() {
 		// A program that has stopped reading could block this; then it ends with the sandbox.
 		go last.Stdin().Close() //nolint:errcheck // It fails only if the program is gone.
-		waitCtx, cancel := context.WithTimeout(ctx, 50*time.Millisecond)
+		waitCtx, stop := o.untilStalled(ctx, stallPoll, time.Second, nil)
 		_, _ = last.Wait(waitCtx)
-		cancel()
+		stop()
 	}
 	if status, err = o.outwait(ctx, began, closedLinger); err != nil || status.Processes == 0 {
 		return err
@@ -166,13 +183,12 @@ func (o *observer) untilStalled(ctx context.Context, patience, limit time.Durati
 	stopped := make(chan struct{})
 	go func() {
 		defer close(stopped)
-		const poll = 50 * time.Millisecond
 		var idle time.Duration
 		defer func() { o.idled = idle }()
 		for began := time.Now(); ctx.Err() == nil; {
-			sleep(ctx, poll)
+			sleep(ctx, stallPoll)
 			if status, err := o.box.Status(ctx); err != nil || !status.Busy {
-				idle += poll
+				idle += stallPoll
 			}
 			if idle >= patience || time.Since(began) >= limit || done != nil && done() {
 				cancel(errStalled)
