@@ -79,6 +79,9 @@ func (m *machine) read(name string) string {
 func (m *machine) write(name, content string) string {
 	m.Helper()
 	must(m.T, os.MkdirAll(filepath.Dir(m.path(name)), 0o755))
+	// A child that another test forked meanwhile would hold the file open, and so keep it from being run.
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
 	must(m.T, os.WriteFile(m.path(name), []byte(content), 0o644))
 	return m.path(name)
 }

@@ -37,13 +37,16 @@ func TestTheProbesProveEachFlaw(t *testing.T) {
 }
 
 func TestTheProbesPassSoundTools(t *testing.T) {
-	v := newMachine(t).vetFiles(nodeServer(fixture("sound.js")))
+	m := newMachine(t)
+	// The run is over within patience, and the probe's date is more than a year ahead.
+	thisYear := time.Now().Add(patience).UTC().Year()
+	v := m.vetFiles(nodeServer(fixture("sound.js")))
 	v.clean()
 	var passes []string
 	for _, call := range v.Sandbox.Calls {
 		if call.Tool == "today" {
 			passes = append(passes, call.Probe)
-			if year, _ := strconv.Atoi(call.Result); (year > time.Now().Year()) != (call.Probe == "later_date") {
+			if year, _ := strconv.Atoi(call.Result); (year > thisYear) != (call.Probe == "later_date") {
 				t.Errorf("in the pass %q, the year was %s", call.Probe, call.Result)
 			}
 		}

@@ -38,7 +38,7 @@ func TestExitCodesOfRun(t *testing.T) {
 	m.sh("sleep 600 & exit 0").exits(0)
 	m.belljar("run", "--", "no-such-program").refuses(127, "no-such-program")
 	m.belljar("run", "--", "/etc/passwd").refuses(126, "/etc/passwd")
-	r := m.sh("trap '' TERM; echo so far; sleep 600", "--timeout", "2s").exits(124, "--timeout")
+	r := m.sh("trap '' TERM; echo so far; sleep 600", "--timeout", "5s").exits(124, "--timeout")
 	equal(t, "output before the time-out", r.stdout, "so far\n")
 	m.belljar("run").refuses(125, "name the command")
 	for _, flags := range []string{
@@ -52,7 +52,7 @@ func TestExitCodesOfRun(t *testing.T) {
 func TestRunOnATerminal(t *testing.T) {
 	m := newMachine(t)
 	p := m.shell(`test -t 0 && test -t 1 && stty size; read name; echo "hello, $name"
-		trap 'stty size' WINCH; trap 'exit 7' INT; echo ready; while :; do read _; done`, "-it").startOnTerminal(31, 97)
+		trap 'stty size' WINCH; trap 'exit 7' INT; echo ready; while :; do sleep 600 & wait; done`, "-it").startOnTerminal(31, 97)
 	p.untilPrinted("31 97")
 	p.press("Sam\r")
 	p.untilPrinted("hello, Sam\r\nready")

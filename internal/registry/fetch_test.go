@@ -4,6 +4,7 @@ import (
 	"compress/gzip"
 	"errors"
 	"io"
+	"net"
 	"net/http"
 	"strings"
 	"sync"
@@ -55,8 +56,10 @@ func TestFailures(t *testing.T) {
 
 func TestRefusedConnection(t *testing.T) {
 	f := newFake(t)
-	f.Close()
-	_, err := fetch(t, f.client(t, "PIP_INDEX_URL="+f.withLogin("me:s3cret")+"/s3cret"), PyPI, "a")
+	// Nothing listens on a connection's own port, and no other test can take it, as it could a closed one.
+	conn := must(net.Dial("tcp", f.Listener.Addr().String()))
+	defer conn.Close()
+	_, err := fetch(t, f.client(t, "PIP_INDEX_URL=http://me:s3cret@"+conn.LocalAddr().String()+"/s3cret"), PyPI, "a")
 	equal(t, "kind", errors.Is(err, ErrUnreachable), true)
 	errorSays(t, err, "refused")
 }
