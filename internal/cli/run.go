@@ -55,7 +55,7 @@ func runCommand() *cobra.Command {
 	flags.SetInterspersed(false)
 	flags.BoolVarP(&o.interactive, "interactive", "i", false, "pass standard input in")
 	flags.BoolVarP(&o.terminal, "tty", "t", false, "give the command a terminal")
-	flags.StringArrayVar(&o.mounts, "mount", nil, "share a file or folder, read-only unless marked rw: `HOST[:GUEST][:ro|:rw]`")
+	flags.StringArrayVar(&o.mounts, "mount", nil, "share a file or folder, read-only unless marked rw or guarded: `HOST[:GUEST][:ro|:rw|:guarded]`")
 	flags.StringArrayVarP(&o.env, "env", "e", nil, "set a variable, or with no value pass yours in: `NAME[=VALUE]`")
 	flags.StringVarP(&o.dir, "workdir", "w", "", "the `folder` that the command starts in (default: the image's, or "+sandbox.Home+")")
 	flags.StringVar(&o.image, "image", "", "run in a container image: a `reference`, an archive or an OCI layout")

@@ -72,11 +72,11 @@ func mergeEnv(base, more []string) []string {
 func parseMount(arg string) (sandbox.Mount, error) {
 	var mount sandbox.Mount
 	parts := strings.Split(arg, ":")
-	if last := parts[len(parts)-1]; len(parts) > 1 && (last == "ro" || last == "rw") {
-		mount.Writable, parts = last == "rw", parts[:len(parts)-1]
+	if last := parts[len(parts)-1]; len(parts) > 1 && (last == "ro" || last == "rw" || last == "guarded") {
+		mount.Writable, mount.Repositories, parts = last != "ro", last == "guarded", parts[:len(parts)-1]
 	}
 	if len(parts) > 2 || slices.Contains(parts, "") {
-		return mount, errors.New("write it as HOST[:GUEST][:ro|:rw], like .:/work:rw")
+		return mount, errors.New("write it as HOST[:GUEST][:ro|:rw|:guarded], like .:/work:rw")
 	}
 	var err error
 	if mount.Source, err = filepath.Abs(parts[0]); err != nil {
@@ -91,6 +91,9 @@ func parseMount(arg string) (sandbox.Mount, error) {
 	top, _, _ := strings.Cut(mount.Path[1:], "/")
 	if slices.Contains([]string{"", "proc", "sys", "dev", ".belljar"}, top) {
 		return mount, fmt.Errorf("the sandbox needs its own /%s; name another place, like %s:/work", top, parts[0])
+	}
+	if mount.Guarded() {
+		return guardMount(mount)
 	}
 	return mount, nil
 }

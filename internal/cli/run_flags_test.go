@@ -4,6 +4,7 @@ import (
 	"flag"
 	"path"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -29,7 +30,7 @@ func TestParseMount(t *testing.T) {
 		".:/work/:ro": {Source: here, Path: "/work"},
 		"rw:/devices": {Source: here + "/rw", Path: "/devices"},
 	} {
-		if got, err := parseMount(arg); got != want || err != nil {
+		if got, err := parseMount(arg); !reflect.DeepEqual(got, want) || err != nil {
 			t.Errorf("%q: got %v, %v", arg, got, err)
 		}
 	}

@@ -78,7 +78,21 @@ type Bind struct {
 type Mount struct {
 	Source, Path string
 	Writable     bool
+	// Protected lists patterns of path segments, like ".git/hooks". They are matched against the
+	// host's full path without regard to case, at any depth unless they start with a slash. What
+	// matches, and all below it, can be read but not made, changed, linked to, renamed or removed.
+	// A segment is a pattern of path.Match. Source must be free of symbolic links.
+	Protected []string
+	// Hidden lists host paths inside Source that the guest can neither see into nor change, make,
+	// move or replace, whether or not they exist.
+	Hidden []string
+	// Repositories protects what no name gives away: the hooks and settings of any folder that git
+	// would take for a repository. None can be made or unmade.
+	Repositories bool
 }
+
+// Guarded says whether the guest may do less in the mount than its mode allows.
+func (m Mount) Guarded() bool { return len(m.Protected)+len(m.Hidden) > 0 || m.Repositories }
 
 // Limits bound a sandbox.
 type Limits struct {

@@ -163,6 +163,7 @@ func (b bundle) ociSpec(o order, self string) *specs.Spec {
 			}
 		}
 	}
+	b.guardMounts(spec, o.Mounts)
 	return spec
 }
 

@@ -10,7 +10,6 @@ import (
 	"os/signal"
 	"path/filepath"
 	"runtime"
-	"strings"
 	"sync"
 
 	"golang.org/x/sys/unix"
@@ -98,7 +97,7 @@ func boot(b bundle, o order) (*container.Container, error) {
 	}
 	defer closeAll(passed)
 	c, err := container.New(conf, container.Args{
-		ID: strings.TrimPrefix(filepath.Base(string(b)), "belljar-run-"), Spec: spec, BundleDir: string(b),
+		ID: containerID(b, o.Mounts), Spec: spec, BundleDir: string(b),
 		PassFiles: passed, Attached: true,
 	})
 	if err != nil {

@@ -54,6 +54,7 @@ func runSentry() error {
 }
 
 func runGofer() error {
+	registerGuard(os.Args[len(os.Args)-1])
 	cli.Run(nil, map[util.SubCommand]string{new(cmd.Gofer): ""}, nil)
 	return nil
 }
