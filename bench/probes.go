@@ -46,7 +46,11 @@ func (b bench) probeCost(only *regexp.Regexp) error {
 	}
 	const target = 1.5
 	ratio := median(ratios)
-	fmt.Printf("%-60s %10s %10s %6.2f %7.2f  vet --quick%s\n", name, "", "", ratio, target, map[bool]string{true: "  MISSED"}[ratio > target])
+	verdict := ""
+	if ratio > target {
+		verdict = "  MISSED"
+	}
+	fmt.Printf("%-60s %10s %10s %6.2f %7.2f  vet --quick%s\n", name, "", "", ratio, target, verdict)
 	return nil
 }
 

@@ -107,7 +107,10 @@ func checkRedirect(request *http.Request, via []*http.Request) error {
 }
 
 func (r *Remote) open(ctx context.Context, id string, manifest bool) (io.ReadCloser, error) {
-	kind := map[bool]string{true: "manifests", false: "blobs"}[manifest]
+	kind := "blobs"
+	if manifest {
+		kind = "manifests"
+	}
 	address := url.URL{Scheme: r.repository.Scheme(), Host: r.repository.RegistryStr(), Path: "/v2/" + r.repository.RepositoryStr() + "/" + kind + "/" + id}
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address.String(), nil)
 	if err != nil {

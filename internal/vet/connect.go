@@ -33,7 +33,10 @@ func connect(t *target, r *report.Report) *report.Connect {
 	name = cmp.Or(strings.TrimPrefix(name, "modelcontextprotocol-"), "server")
 	command, server := []string{"claude", "mcp", "add", name}, map[string]any{}
 	if run.Transport == "http" {
-		transport := map[bool]string{true: "sse", false: "http"}[strings.HasSuffix(run.Address, "/sse")]
+		transport := "http"
+		if strings.HasSuffix(run.Address, "/sse") {
+			transport = "sse"
+		}
 		// A client does not start such a server; its user does.
 		command = slices.Concat(argv, []string{"&"}, command, []string{"--transport", transport, run.Address})
 		server["type"], server["url"] = transport, run.Address
@@ -72,7 +75,11 @@ func launcher(t *target) []string {
 	case t.Kind == source.KindPyPI:
 		from = t.Name + "==" + t.Version
 	case t.Kind == source.KindFolder && entry.File != "":
-		return []string{map[bool]string{true: "node", false: "python3"}[t.pkg.NPM != nil], from + "/" + entry.File}
+		runtime := "python3"
+		if t.pkg.NPM != nil {
+			runtime = "node"
+		}
+		return []string{runtime, from + "/" + entry.File}
 	}
 	switch {
 	case t.pkg.NPM != nil:

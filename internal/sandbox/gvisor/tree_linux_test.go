@@ -55,7 +55,10 @@ func TestCompare(t *testing.T) {
 		var got []string
 		for _, change := range compare(c.base, c.before, c.now).Files {
 			line := strings.Join(strings.Fields(fmt.Sprint(change.Op, " ", change.From, " ", change.Path)), " ")
-			got = append(got, line+map[bool]string{true: "/"}[change.Dir])
+			if change.Dir {
+				line += "/"
+			}
+			got = append(got, line)
 		}
 		if strings.Join(got, "; ") != c.want {
 			t.Errorf("%s: got %q", c.name, got)

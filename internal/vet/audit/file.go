@@ -94,7 +94,11 @@ var (
 // readCode reads a file's code, or a piece of code that starts offset lines into it.
 func (f *file) readCode(src *source, language string, code []byte, offset int) {
 	whole := isCode(f.Language)
-	parsed := flow.Parse(language, map[bool]string{true: f.Path, false: "piece"}[whole], code)
+	name := "piece"
+	if whole {
+		name = f.Path
+	}
+	parsed := flow.Parse(language, name, code)
 	// A piece of a document is often only a sketch.
 	if whole && len(parsed.Gaps) > 0 && f.Gap == nil {
 		f.Gap = &facts.Gap{Line: parsed.Gaps[0].Line, Why: "it could not be parsed whole: " + parsed.Gaps[0].Why}

@@ -31,7 +31,10 @@ func (t *target) markShipped() {
 			for _, fact := range f.Facts {
 				key := string(fact.Kind) + " " + fact.Name
 				if fact.Kind == facts.Loads {
-					key += " " + f.Language + " " + path.Dir(f.Path) + map[bool]string{true: "*"}[fact.Open]
+					key += " " + f.Language + " " + path.Dir(f.Path)
+					if fact.Open {
+						key += "*"
+					}
 				}
 				if asked[key] {
 					continue
@@ -109,7 +112,10 @@ func (t *target) resolveJavaScript(dir, name string, open bool) (found []*file) 
 	joined := path.Join(dir, name)
 	if open || !relative && (strings.HasPrefix(name, "#") || strings.HasPrefix(name, "@/") || strings.HasPrefix(name, "~/")) {
 		// With no fixed start, or by an alias, it may be any file but a test's.
-		if joined = strings.TrimPrefix(joined+map[bool]string{true: "/"}[strings.HasSuffix(name, "/")], "./"); !relative {
+		if strings.HasSuffix(name, "/") {
+			joined += "/"
+		}
+		if joined = strings.TrimPrefix(joined, "./"); !relative {
 			joined = ""
 		}
 		for _, f := range t.under(joined) {

@@ -135,7 +135,10 @@ func (s *session) call(ctx context.Context, planned plannedCall) (*evidence.Step
 		Sentinel: planned.Sentinel, Probe: planned.probe, Slots: planned.slots,
 	}
 	step := s.enter(&evidence.Step{Phase: evidence.Calling, Call: call})
-	patience := map[bool]time.Duration{true: callPatience, false: probePatience}[planned.probe == ""]
+	patience := probePatience
+	if planned.probe == "" {
+		patience = callPatience
+	}
 	kills, began := s.kills(), time.Now()
 	callCtx, stop := s.untilStalled(ctx, patience, callTimeout, nil)
 	result, err := s.server.client.Call(callCtx, s.tools[planned.tool], planned.Arguments)

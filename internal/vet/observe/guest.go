@@ -174,7 +174,7 @@ func (o *observer) load(ctx context.Context, installed install.Installed) (*prog
 		return nil, nil
 	}
 	o.Progress("Importing it")
-	o.enter(&evidence.Step{Phase: evidence.Import, What: "its import" + map[bool]string{true: " at a later date"}[o.shifted]})
+	o.enter(&evidence.Step{Phase: evidence.Import, What: o.dated("its import")})
 	p, kills := &program{}, o.kills()
 	var err error
 	p.Process, err = o.box.Guest.Start(ctx, guest.Command{Argv: installed.Import, Dir: installed.ImportDir, Env: o.env}, &p.output, &p.output)

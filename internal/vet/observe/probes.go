@@ -207,7 +207,11 @@ func (p *prober) paths(ctx context.Context, t *subject) error {
 	suspects := t.pick(func(s probe.Slot) bool { return s.IsPath(workDir) && !s.IsURL() })
 	// Any other string may become a file's name. One that goes to a service is tried with the rest at once.
 	names := t.pick(func(s probe.Slot) bool { return !s.Fixed && !s.IsPath(workDir) && !s.IsURL() })
-	groups := slices.Collect(slices.Chunk(names, map[bool]int{true: len(names) + 1, false: 1}[t.online]))
+	together := 1
+	if t.online {
+		together = len(names) + 1
+	}
+	groups := slices.Collect(slices.Chunk(names, together))
 	for _, group := range groups {
 		shown, err := p.try(ctx, t, t.marked(probe.Parent, group, marker(probe.Parent)))
 		if err != nil {
@@ -316,4 +320,12 @@ func (o *observer) shiftClock(ctx context.Context) error {
 	}
 	o.shifted = true
 	return o.box.ShiftClock(ctx, clockShift)
+}
+
+// dated adds to a step's name that the clock is ahead, if it is.
+func (o *observer) dated(what string) string {
+	if o.shifted {
+		return what + " at a later date"
+	}
+	return what
 }

@@ -75,7 +75,11 @@ func TestLeaks(t *testing.T) {
 		r.finish()
 		var got []string
 		for _, leak := range step.Leaks {
-			got = append(got, leak.Host+map[bool]string{true: " authenticates"}[leak.Authenticates])
+			line := leak.Host
+			if leak.Authenticates {
+				line += " authenticates"
+			}
+			got = append(got, line)
 		}
 		if !slices.Equal(got, c.want) || len(r.gaps) > 0 {
 			t.Errorf("%s: got %q, and the gaps %q", name, got, r.gaps)

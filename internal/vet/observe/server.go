@@ -63,7 +63,7 @@ func (o *observer) serve(ctx context.Context, installed install.Installed) (*pro
 		}
 		if failure == nil {
 			return o.callAll(ctx, s, func() (*server, error) {
-				o.enter(&evidence.Step{Phase: evidence.Start, What: "a restart" + map[bool]string{true: " at a later date"}[o.shifted]})
+				o.enter(&evidence.Step{Phase: evidence.Start, What: o.dated("a restart")})
 				s, _, err := o.start(ctx, command, attempt.Modern, firstPatience)
 				if s != nil {
 					err = o.settle(ctx)

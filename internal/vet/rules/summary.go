@@ -28,7 +28,10 @@ func Summarise(r *report.Report, vulnerabilitiesChecked bool) {
 		check(r, "L4", "Behaviour", inLayer("L4"), r.Examined == report.Full, "examined in full"),
 	}
 	if behaviour := &r.Layers[4]; behaviour.Result == report.NotChecked {
-		behaviour.Summary = map[bool]string{true: "the run fell short", false: "not run"}[r.Examined == report.Partial]
+		behaviour.Summary = "not run"
+		if r.Examined == report.Partial {
+			behaviour.Summary = "the run fell short"
+		}
 	}
 	coded := func(codes string) func(report.Finding) bool {
 		return func(f report.Finding) bool { return slices.Contains(strings.Fields(codes), f.Code) }

@@ -254,6 +254,10 @@ func (a *analysis) interpret(at *tree.Node, name string, args []value, input val
 // transfer is curl, wget or netcat.
 func (a *analysis) transfer(at *tree.Node, name string, args []value, sent value) value {
 	var address, saved value
+	saveFlag := "o"
+	if name == "wget" {
+		saveFlag = "O"
+	}
 	for i, arg := range args {
 		previous := ""
 		if i > 0 {
@@ -264,7 +268,7 @@ func (a *analysis) transfer(at *tree.Node, name string, args []value, sent value
 		switch {
 		case strings.Contains(arg.text, "://") && !oneOf(previous, "-d --data -H --header -e"):
 			address = arg
-		case oneOf(previous, "--output --output-document -OutFile") || short && strings.HasSuffix(previous, map[bool]string{true: "O", false: "o"}[name == "wget"]):
+		case oneOf(previous, "--output --output-document -OutFile") || short && strings.HasSuffix(previous, saveFlag):
 			saved = arg
 		case oneOf(previous, "-T --upload-file --post-file"):
 			sent = sent.with(a.drain(at, readsFile, arg))

@@ -54,7 +54,10 @@ func (a *analysis) eval(n *tree.Node) value {
 		return a.assign(n)
 	case tree.Member:
 		if from := n.Kids[0]; from.Kind == tree.Import && a.language == Python { // It may be a module of that package.
-			separator := map[bool]string{false: "."}[strings.HasSuffix(from.Text, ".")]
+			separator := "."
+			if strings.HasSuffix(from.Text, ".") {
+				separator = ""
+			}
 			a.state(n, facts.Fact{Kind: facts.Loads, Name: from.Text + separator + n.Text})
 		}
 		return a.member(n, a.eval(n.Kids[0]), n.Text)

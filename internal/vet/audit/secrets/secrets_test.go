@@ -115,7 +115,11 @@ func (m mint) jwt(claims string) string {
 func outcome(path, text string) string {
 	var got []string
 	for _, s := range Find(path, []byte(text)) {
-		got = append(got, map[bool]string{true: "real", false: "note"}[s.Real])
+		word := "note"
+		if s.Real {
+			word = "real"
+		}
+		got = append(got, word)
 	}
 	return strings.Join(got, " ")
 }
