@@ -31,7 +31,7 @@ unit:
 
 # As in `make e2e ARGS='-run Canaries -v'`. Several tests mostly wait, so four run at once.
 e2e: build
-	.ci/need git python3 pip
+	.ci/need git curl python3 pip
 	BELLJAR_E2E_BINARY='$(CURDIR)/bin/belljar' go test ./e2e -count=1 -timeout=20m -parallel=4 $(ARGS)
 
 bin/e2e.test:
