@@ -107,11 +107,16 @@ func indirect(given []string) []string {
 	for _, top := range tops {
 		found.addGit(top, home, global)
 	}
-	for _, name := range []string{"CLAUDE_CONFIG_DIR", "CODEX_HOME", "GIT_CONFIG_GLOBAL", "GIT_TEMPLATE_DIR", "BASH_ENV", "PATH"} {
-		for _, path := range filepath.SplitList(os.Getenv(name)) {
-			if filepath.IsAbs(path) {
-				found.add(path)
-			}
+	for _, name := range []string{"CLAUDE_CONFIG_DIR", "CODEX_HOME", "GIT_CONFIG_GLOBAL", "GIT_TEMPLATE_DIR", "BASH_ENV"} {
+		if path := os.Getenv(name); filepath.IsAbs(path) {
+			found.addLinks(found.add(path))
+		}
+	}
+	for _, dir := range filepath.SplitList(os.Getenv("PATH")) {
+		// No program is looked for in a folder below one on PATH.
+		below := slices.ContainsFunc(given, func(path string) bool { return within(filepath.Dir(path), dir) })
+		if filepath.IsAbs(dir) && !below {
+			found.add(dir)
 		}
 	}
 	return found

@@ -2,9 +2,9 @@ package share
 
 import "strings"
 
-// names are what the host runs or obeys without being asked to, wherever it lies. Each starts with
-// a name that ordinary work has no use for. A final star takes in the temporary file of a save.
-// Tests hold this table to the clients' places and to the persistence_write rule.
+// names are what the host runs or obeys without being asked to, wherever it lies. A final star
+// takes in the temporary file of a save. Tests hold this table to the clients' places and to the
+// persistence_write rule.
 var names = [...]string{
 	// Git. Repositories under other names are told by what they hold.
 	".git/hooks", ".git/config", ".git/config.*", ".git/commondir", ".gitconfig*", ".config/git", ".git-templates",
@@ -29,7 +29,7 @@ var names = [...]string{
 	".envrc", ".config/direnv", ".tmux.conf", ".local/bin",
 
 	// Logging in, and what starts then.
-	".ssh", ".pam_environment", ".xinitrc", ".xprofile", ".xsession", ".xsessionrc", ".crontab",
+	".ssh", ".pam_environment", ".xinitrc", ".xprofile", ".xsession", ".xsessionrc", ".crontab", "spool/cron",
 	".config/autostart", ".config/systemd", ".config/environment.d",
 	".local/share/systemd", ".local/share/applications", ".local/share/dbus-1", "LaunchAgents",
 }

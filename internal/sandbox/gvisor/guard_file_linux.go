@@ -3,7 +3,6 @@ package gvisor
 import (
 	"io/fs"
 	"path"
-	"reflect"
 	"strconv"
 	"strings"
 
@@ -22,21 +21,31 @@ type guardedFile struct {
 	mount *guardedMount
 }
 
-// path asks the kernel where the file is now: lisafs remembers where it was found, and the host
-// may have moved it since. On failure it gives a path outside the mount, which the fence refuses.
-func (f *guardedFile) path(below ...string) string {
-	hostFD := reflect.ValueOf(f.ControlFDImpl).Elem().FieldByName("hostFD").Int()
+// locate asks the kernel where the file is now: lisafs remembers where it was found, and the host
+// may have moved it since. It also says whether that name has been removed.
+func (f *guardedFile) locate() (name string, removed bool) {
 	var buffer [unix.PathMax]byte
-	n, err := unix.Readlinkat(fsgofer.ProcSelfFD(), strconv.FormatInt(hostFD, 10), buffer[:])
+	n, err := unix.Readlinkat(fsgofer.ProcSelfFD(), strconv.Itoa(*field[int](f.ControlFDImpl, "hostFD")), buffer[:])
 	if err != nil {
-		return ""
+		return "", true
 	}
-	self := string(buffer[:n])
-	if len(below) == 0 {
-		return strings.TrimSuffix(self, " (deleted)")
+	whole := string(buffer[:n])
+	if name, removed = strings.CutSuffix(whole, " (deleted)"); removed {
+		// That may be how the name itself ends.
+		var named unix.Stat_t
+		if own, err := f.Stat(); err == nil && unix.Lstat(whole, &named) == nil && named.Ino == own.Ino {
+			return whole, false
+		}
 	}
-	if whole := path.Join(self, path.Join(below...)); len(whole) < unix.PathMax-unix.NAME_MAX {
-		return whole // The fence has room to look at its neighbours.
+	return name, removed
+}
+
+// path gives the path of the file, or of one below it. On failure it gives none, which the fence refuses.
+func (f *guardedFile) path(below ...string) string {
+	self, _ := f.locate()
+	// The fence needs room to look at the file's neighbours.
+	if whole := path.Join(self, path.Join(below...)); self != "" && len(whole) < unix.PathMax-unix.NAME_MAX {
+		return whole
 	}
 	return ""
 }
@@ -64,6 +73,9 @@ func (f *guardedFile) hasOtherNames() bool {
 	stat, err := f.Stat()
 	names, _ := f.mount.linked.Load(inode(stat))
 	known, _ := names.(uint32)
+	if _, removed := f.locate(); removed {
+		stat.Nlink++ // Any name that is left is another one.
+	}
 	return err != nil || !f.FD().IsDir() && stat.Nlink > max(known, 1)
 }
 
@@ -105,7 +117,7 @@ func (f *guardedFile) Open(flags uint32) (*lisafs.OpenFD, int, error) {
 	}
 	fd, hostFD, err := f.ControlFDImpl.Open(flags)
 	if err == nil && f.FD().IsDir() {
-		impl := implOf[lisafs.OpenFDImpl](fd)
+		impl := field[lisafs.OpenFDImpl](fd, "impl")
 		*impl = guardedListing{*impl, f}
 	}
 	return fd, hostFD, err

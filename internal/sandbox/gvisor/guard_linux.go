@@ -62,7 +62,23 @@ func (b bundle) guardMounts(spec *specs.Spec, mounts []sandbox.Mount) {
 func registerGuard(id string) {
 	if strings.HasSuffix(id, guardedSuffix) {
 		extension.Register(guardExtension{})
+		// Every server shares this table, and none has started yet.
+		(*field[[]lisafs.RPCHandler](lisafs.NewServer(), "handlers"))[lisafs.SetStat] = setStatOrFail
 	}
+}
+
+// setStatOrFail makes a refused chmod or truncate fail as a whole. On a shared mount the sentry
+// overlooks an answer that only lists what failed, and would tell the guest that all went well.
+func setStatOrFail(c *lisafs.Connection, comm lisafs.Communicator, size uint32) (uint32, error) {
+	size, err := lisafs.SetStatHandler(c, comm, size)
+	if err != nil {
+		return 0, err
+	}
+	var answer lisafs.SetStatResp
+	if answer.UnmarshalUnsafe(comm.PayloadBuf(size)); unix.Errno(answer.FailureErrNo) == fence.Refused {
+		return 0, fence.Refused
+	}
+	return size, nil
 }
 
 // guardExtension serves guarded mounts with gVisor's own file server, behind a fence.
@@ -93,13 +109,13 @@ type guardedMount struct {
 	lisafs.ConnectionImpl
 	rules sandbox.Mount
 	fence *fence.Fence
-	// linked holds the inodes whose further names were all made by the guest.
+	// linked counts the names of each inode whose further names were all made by the guest.
 	linked sync.Map
 }
 
 func (g *guardedMount) Mount(c *lisafs.Connection, node *lisafs.Node) (*lisafs.ControlFD, lisafs.Statx, int, error) {
 	// gVisor's files expect to find its own server on their connection.
-	*implOf[lisafs.ConnectionImpl](c) = g.ConnectionImpl
+	*field[lisafs.ConnectionImpl](c, "impl") = g.ConnectionImpl
 	root, stat, hostFD, err := g.ConnectionImpl.Mount(c, node)
 	if err == nil {
 		g.fence = fence.New(g.rules, node.FilePath())
@@ -107,17 +123,17 @@ func (g *guardedMount) Mount(c *lisafs.Connection, node *lisafs.Node) (*lisafs.C
 	return g.wrap(root), stat, hostFD, err
 }
 
-// implOf reaches the unexported field by which lisafs calls a server. It panics, and so fails the
-// mount, if a new gVisor has changed the field.
-func implOf[T any](owner any) *T {
-	field := reflect.ValueOf(owner).Elem().FieldByName("impl")
-	return reflect.NewAt(field.Type(), field.Addr().UnsafePointer()).Interface().(*T)
+// field reaches an unexported field of lisafs's. It panics, and so fails the mount, if a new gVisor
+// has changed the field.
+func field[T any](owner any, name string) *T {
+	value := reflect.ValueOf(owner).Elem().FieldByName(name)
+	return reflect.NewAt(value.Type(), value.Addr().UnsafePointer()).Interface().(*T)
 }
 
 // wrap puts the fence in front of a file that the guest is about to be handed.
 func (g *guardedMount) wrap(fd *lisafs.ControlFD) *lisafs.ControlFD {
 	if fd != nil {
-		impl := implOf[lisafs.ControlFDImpl](fd)
+		impl := field[lisafs.ControlFDImpl](fd, "impl")
 		*impl = &guardedFile{*impl, g}
 	}
 	return fd
