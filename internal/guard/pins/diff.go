@@ -23,7 +23,11 @@ func (s Store) Diff(oldDigest string, now Definition) string {
 	if old, err := read(s.knownFile(oldDigest)); err == nil && old.Digest() == oldDigest {
 		before = old.lines()
 	}
-	all := align(before, now.lines())
+	after := now.lines()
+	if slices.Equal(before, after) && now.Digest() != oldDigest {
+		before = nil // The change is one that does not show, such as between two broken characters.
+	}
+	all := align(before, after)
 	var out strings.Builder
 	skipping := false
 	for i, line := range all {

@@ -31,7 +31,7 @@ func (r *Relay) clientRequest(m message) {
 	switch m.method {
 	case callTool:
 		refusal = r.gate(pins.Tool, "tools/list", params)
-		if r.count(callTool) == 0 {
+		if r.count(callTool) == 0 && params.get("inputResponses") == nil && params.get("requestState") == nil {
 			r.blocked() // What was refused before is not this call's doing.
 		}
 	case "prompts/get":

@@ -22,6 +22,12 @@ var lists = [...]struct{ kind, field string }{{pins.Tool, "tools"}, {pins.Prompt
 // A subject is what a definition defines.
 type subject struct{ kind, name string }
 
+// A version is one of a subject's definitions.
+type version struct {
+	subject
+	digest string
+}
+
 func (rules *Rules) pinned(kind string) map[string]string {
 	if kind == pins.Tool {
 		return rules.Tools
@@ -40,7 +46,9 @@ func (r *Relay) SetRules(rules Rules) {
 	defer r.mu.Unlock()
 	old := r.rules.Swap(rules.clone())
 	// What was seen to differ from its pin still does, unless that very pin changed.
-	maps.DeleteFunc(r.held, func(s subject, _ string) bool { return old.pinned(s.kind)[s.name] != rules.pinned(s.kind)[s.name] })
+	repinned := func(s subject, _ string) bool { return old.pinned(s.kind)[s.name] != rules.pinned(s.kind)[s.name] }
+	maps.DeleteFunc(r.held, repinned)
+	maps.DeleteFunc(r.advice, func(v version, advice string) bool { return repinned(v.subject, advice) })
 	for _, l := range lists {
 		if maps.Equal(old.pinned(l.kind), rules.pinned(l.kind)) {
 			continue
@@ -147,18 +155,24 @@ func (r *Relay) checkPage(kind string, page [][]byte) (kept [][]byte) {
 	return slices.DeleteFunc(kept, func(raw []byte) bool { return raw == nil })
 }
 
-// hold reports a definition, once, and returns the advice. Only the server's reader calls it.
+// hold reports a definition, once, and returns the advice.
 func (r *Relay) hold(d pins.Definition, digest string) string {
-	key := d.Kind + digest
+	key := version{subject{d.Kind, d.Name}, digest}
+	r.mu.Lock()
 	advice, known := r.advice[key]
+	full := len(r.advice) >= maxHeld
+	r.mu.Unlock()
 	if known || r.config.Held == nil {
 		return advice
 	}
-	if len(r.advice) >= maxHeld {
+	if full {
 		r.log("too many definitions are held back to keep another for review", []byte(d.Name))
 		return ""
 	}
 	d.Raw = bytes.Clone(d.Raw)
-	r.advice[key] = r.config.Held(d)
-	return r.advice[key]
+	advice = r.config.Held(d)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.advice[key] = advice
+	return advice
 }

@@ -1,6 +1,7 @@
 package relay
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"math"
@@ -34,15 +35,15 @@ func (r *Relay) checkMethod(method string) error {
 // if it may pass as it is. It fails if the result asks for what is not allowed.
 // No client takes definitions from a tool's own result, so there they are not looked for.
 func (r *Relay) checkResult(raw []byte, definitions bool, depth int) ([]byte, error) {
-	if !present(raw) {
+	if !isObject(raw) {
+		// Some parsers fill a record from an array, by position, or from JSON in a string.
+		if bytes.ContainsAny(raw, `{\`) || bytes.HasPrefix(raw, []byte("[")) && bytes.Contains(raw, []byte(`"`)) {
+			return nil, errUnclear
+		}
 		return nil, nil
 	}
 	o, ok := parseObject(raw)
-	if !ok && !isObject(raw) && !definitions && raw[0] != '[' {
-		return nil, nil
-	}
-	// An array is refused too: some parsers fill a record from one, by position.
-	if !ok || depth > 2 || !o.plain("inputRequests", "taskId") {
+	if !ok || depth > 2 || !o.plain("inputRequests") {
 		return nil, errUnclear
 	}
 	if err := r.checkInputs(o.get("inputRequests")); err != nil {
@@ -55,7 +56,7 @@ func (r *Relay) checkResult(raw []byte, definitions bool, depth int) ([]byte, er
 			return nil, err
 		}
 	}
-	if definitions || o.get("taskId") != nil {
+	if definitions || o.resembles("taskid") {
 		if err := r.checkTask(o, set, depth); err != nil {
 			return nil, err
 		}

@@ -112,6 +112,11 @@ func (o object) plain(names ...string) bool {
 	return true
 }
 
+// resembles reports whether a member's name folds to this one.
+func (o object) resembles(folded string) bool {
+	return slices.ContainsFunc(o, func(m member) bool { return fold(m.name) == folded })
+}
+
 // fold leaves of a name what the laxest parser would: it stops at a NUL, and ignores case and all but letters and digits.
 func fold(name string) string {
 	name, _, _ = strings.Cut(name, "\x00")

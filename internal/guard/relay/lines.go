@@ -5,8 +5,6 @@ import (
 	"bytes"
 	"errors"
 	"io"
-	"sync"
-	"sync/atomic"
 	"unicode/utf8"
 )
 
@@ -114,24 +112,4 @@ func oneLine(line []byte) []byte {
 		}
 	}
 	return line
-}
-
-// An outlet writes whole messages to one side.
-type outlet struct {
-	mu     sync.Mutex
-	to     io.Writer
-	closed atomic.Bool
-}
-
-func (o *outlet) write(message []byte) error {
-	if !bytes.HasSuffix(message, []byte("\n")) {
-		message = append(message[:len(message):len(message)], '\n')
-	}
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	if o.closed.Load() {
-		return io.ErrClosedPipe
-	}
-	_, err := o.to.Write(message)
-	return err
 }

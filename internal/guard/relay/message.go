@@ -63,7 +63,7 @@ func idKey(id []byte) string {
 		return ""
 	case isString(id):
 		return `"` + unquote(id)
-	case len(bytes.Trim(id, "-0123456789")) == 0 && !bytes.ContainsAny(id, ".eE"):
+	case len(bytes.Trim(id, "-0123456789")) == 0:
 		return string(id) // A float would lose digits.
 	}
 	if n, ok := number(id); ok {

@@ -11,13 +11,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"belljar/internal/guard/pins"
-	"belljar/internal/text"
 )
 
 // Rules say what a server may show and ask.
@@ -52,6 +50,8 @@ const (
 	maxQueued  = 1 << 10 // messages of our own to each side, and requests of the server's
 	maxLogged  = 200     // lines a minute
 
+	maxStall = 10 * time.Minute // of a write to the server
+
 	// These bound the wait once the client's input has closed.
 	maxSilence = 2 * time.Minute
 	maxDrain   = time.Hour
@@ -76,7 +76,8 @@ type Relay struct {
 	waiting    map[string]int      // how many of each method are not yet settled
 	asked      map[string][]byte   // the ids of the server's requests, by idKey
 	held       map[subject]string  // the advice for what was last seen unpinned
-	advice     map[string]string   // what Config.Held said, by kind and digest
+	advice     map[version]string  // what Config.Held said
+	unsaid     string              // what Config.Blocked said during a call that is not over
 	session    bool                // initialize was answered
 	slowLists  bool                // a list took too long, so calls wait for none
 	clientGone bool
@@ -85,20 +86,15 @@ type Relay struct {
 	logSince   time.Time
 }
 
-// queued is a message of our own, or a mark that is closed when all before it is written.
-type queued struct {
-	message []byte
-	mark    chan struct{}
-}
-
 // New returns a relay that is ready to run.
 func New(config Config) *Relay {
 	r := &Relay{
 		config: config, limit: maxMessage,
+		client: outlet{busy: make(chan struct{}, 1)}, server: outlet{busy: make(chan struct{}, 1)},
 		toClient: make(chan queued, maxQueued), toServer: make(chan queued, maxQueued),
 		settled: make(chan struct{}, 1), progress: make(chan struct{}, 1), listed: make(chan struct{}, 1), done: make(chan struct{}),
 		pending: map[string]*request{}, waiting: map[string]int{}, asked: map[string][]byte{},
-		held: map[subject]string{}, advice: map[string]string{},
+		held: map[subject]string{}, advice: map[version]string{},
 	}
 	r.rules.Store(config.Rules.clone())
 	return r
@@ -117,6 +113,8 @@ func (r *Relay) Run(ctx context.Context, clientIn io.Reader, clientOut io.Writer
 	})
 	go r.empty(r.toClient, r.tell)
 	go r.empty(r.toServer, func(m []byte) { _ = r.server.write(m) }) // Its end shows in its output.
+
+	go r.watch()
 
 	clientEnd, serverEnd := make(chan error, 1), make(chan error, 1)
 	go func() {
@@ -142,6 +140,27 @@ func (r *Relay) Run(ctx context.Context, clientIn io.Reader, clientOut io.Writer
 	r.client.closed.Store(true)
 	closeServer()
 	return err
+}
+
+// watch ends a session whose server has stopped reading, since behind a write that
+// is stuck we would never see the client leave. A client that does not read excuses it.
+func (r *Relay) watch() {
+	tick := time.NewTicker(maxStall)
+	defer tick.Stop()
+	for before := uint64(0); ; {
+		select {
+		case <-tick.C:
+		case <-r.done:
+			return
+		}
+		now := r.server.turns.Load()
+		if r.client.turns.Load()%2 == 1 {
+			now = 0
+		} else if now%2 == 1 && now == before {
+			r.stop(fmt.Errorf("the server has not read its input for %v", maxStall))
+		}
+		before = now
+	}
 }
 
 func serverEnded(cause error) error {
@@ -214,82 +233,4 @@ func (r *Relay) finish(cause error) {
 		}
 	}
 	flush(r.toClient, limit)
-}
-
-func (r *Relay) empty(queue <-chan queued, write func([]byte)) {
-	for {
-		select {
-		case item := <-queue:
-			if item.mark != nil {
-				close(item.mark)
-			} else {
-				write(item.message)
-			}
-		case <-r.done:
-			return
-		}
-	}
-}
-
-func flush(queue chan<- queued, limit <-chan time.Time) {
-	mark := make(chan struct{})
-	select {
-	case queue <- queued{mark: mark}:
-	case <-limit:
-		return
-	}
-	select {
-	case <-mark:
-	case <-limit:
-	}
-}
-
-// offer queues a message unless its reader is so far behind that it would never be missed.
-func offer(queue chan<- queued, message []byte) {
-	select {
-	case queue <- queued{message: message}:
-	default:
-	}
-}
-
-// reply queues our own answer to the client, which waits its turn like any other.
-func (r *Relay) reply(message []byte) {
-	select {
-	case r.toClient <- queued{message: message}:
-	case <-r.done:
-	}
-}
-
-// tell writes to the client. Everything that it reads goes through here.
-func (r *Relay) tell(message []byte) {
-	if err := r.client.write(oneLine(message)); err != nil {
-		r.stop(fmt.Errorf("cannot write to the client: %w", err))
-	}
-}
-
-func signal(c chan<- struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
-	}
-}
-
-// log shows the start of what a side sent, at a bounded rate.
-func (r *Relay) log(what string, sent []byte) {
-	r.mu.Lock()
-	if time.Since(r.logSince) > time.Minute {
-		r.logged, r.logSince = 0, time.Now()
-	}
-	r.logged++
-	n := r.logged
-	r.mu.Unlock()
-	switch {
-	case r.config.Log == nil || n > maxLogged:
-	case n == maxLogged:
-		r.config.Log("more was dropped, and is not shown for up to a minute")
-	case sent == nil:
-		r.config.Log(what)
-	default:
-		r.config.Log(what + ": " + text.Line(text.Cut(strings.TrimSpace(string(sent[:min(len(sent), 2000)])), 400)))
-	}
 }

@@ -3,8 +3,9 @@ package relay
 import (
 	"bytes"
 	"errors"
-	"slices"
 	"strings"
+
+	"belljar/internal/text"
 )
 
 var errUnclear = errors.New("clients could read it in more than one way")
@@ -98,11 +99,20 @@ func (r *Relay) answer(q *request, m message) []byte {
 	return m.raw
 }
 
+// maxUnsaid bounds what waits for the end of a call that takes several requests.
+const maxUnsaid = 8 << 10
+
+// blocked returns what the network has refused, and the client has not been told.
 func (r *Relay) blocked() string {
 	if r.config.Blocked == nil {
 		return ""
 	}
-	return strings.Join(r.config.Blocked(), "\n")
+	news := strings.Join(r.config.Blocked(), "\n")
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	all := strings.TrimSpace(r.unsaid + "\n" + news)
+	r.unsaid = ""
+	return all
 }
 
 // noteBlocked adds what the network refused to the outcome of a tool call. It returns nil if nothing was.
@@ -127,7 +137,11 @@ func (r *Relay) noteBlocked(q *request, field string, body []byte) []byte {
 		return addToMessage(o, note)
 	}
 	items, ok := parseArray(o.get("content"))
-	if !ok && present(o.get("content")) {
+	interim := o.get("task") != nil || o.get("taskId") != nil || o.get("inputRequests") != nil || o.get("requestState") != nil
+	if !ok && (interim || present(o.get("content"))) {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.unsaid = text.Cut(note, maxUnsaid)
 		return nil
 	}
 	return o.with("content", array(append(items, textItem(note)))).bytes()
@@ -159,10 +173,9 @@ func (r *Relay) serverTooLong(o object) {
 // serverLost tells whoever waits on a message of the server's that it was dropped.
 func (r *Relay) serverLost(o object, why string) {
 	id, why := o.get("id"), "belljar guard dropped the server's message: "+why+"."
-	isAnswer := slices.ContainsFunc(o, func(m member) bool { return fold(m.name) == "result" || fold(m.name) == "error" })
 	switch {
 	case idKey(id) == "":
-	case isAnswer:
+	case o.resembles("result") || o.resembles("error"):
 		if q := r.take(id); q != nil {
 			r.deliver(q, r.lastWord(q, why))
 		}
