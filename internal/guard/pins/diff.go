@@ -46,7 +46,7 @@ func (s Store) Diff(oldDigest string, now Definition) string {
 // lines lays a definition out with a value to a line, and its texts broken where they break.
 func (d Definition) lines() (lines []string) {
 	dec := jsontext.NewDecoder(bytes.NewReader(d.Canonical()), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
-	if !jsontext.Value(d.Raw).IsValid(dec.Options()) {
+	if !d.Raw.IsValid(dec.Options()) {
 		return []string{text.Line(string(d.Raw))}
 	}
 	for label := ""; ; {

@@ -32,7 +32,7 @@ func OfInstructions(text string) Definition {
 // Canonical returns Raw in the form of RFC 8785. Where it has none, as with
 // a repeated key or broken Unicode, its bytes must do.
 func (d Definition) Canonical() []byte {
-	raw := jsontext.Value(d.Raw).Clone()
+	raw := d.Raw.Clone()
 	if raw.Canonicalize() != nil {
 		return d.Raw
 	}

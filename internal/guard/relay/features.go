@@ -134,7 +134,7 @@ func (r *Relay) checkError(raw []byte) ([]byte, error) {
 			continue
 		}
 		if refusal := r.checkMethod(feature); refusal != nil {
-			return addToMessage(o, refusal.Error()), nil //nolint:nilerr // The server's own error stands.
+			return addToMessage(o, refusal.Error()), nil
 		}
 	}
 	return nil, nil

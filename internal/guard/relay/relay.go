@@ -197,7 +197,10 @@ func (r *Relay) drain(ctx context.Context, serverEnd <-chan error, closeServer f
 	flush(r.toServer, time.After(exitTime))
 	closeServer()
 	select {
-	case <-serverEnd:
+	case err := <-serverEnd:
+		if err != nil {
+			r.log("the server's output broke off", []byte(err.Error()))
+		}
 	case <-ctx.Done():
 	case <-time.After(exitTime):
 	}
