@@ -18,13 +18,16 @@ import (
 func installedCommand() *cobra.Command {
 	var o vetOptions
 	var vetting bool
+	var g guardingOptions
 	command := &cobra.Command{
 		Use:   "installed",
-		Short: "List the servers, skills and plugins that your agents have, and vet them all",
+		Short: "List the servers, skills and plugins that your agents have, and vet or guard them all",
 		Long: "Find the MCP servers, skills and plugins of every known client, for you and for the project in\n" +
-			"this folder. With --vet, vet each with its own arguments, and canaries in place of its secrets.\n\n" +
-			"Exits with 0; 1 if any is at or past --fail-on; else 2 if a config is broken or a tool was not vetted.",
-		Example: "  belljar installed\n  belljar installed --vet --fail-on review\n  belljar vet .mcp.json",
+			"this folder. With --vet, vet each with its own arguments, and canaries in place of its secrets.\n" +
+			"With --guard, start each server under `belljar guard`, and rewrite the entries of those that work.\n\n" +
+			"Exits with 0; 1 if any is at or past --fail-on; else 2 if a config is broken or a tool was not vetted.\n" +
+			"With --guard, 1 means that guard refused a server, and 2 that one could not be started or rewritten.",
+		Example: "  belljar installed\n  belljar installed --vet --fail-on review\n  belljar installed --guard\n  belljar installed --undo\n  belljar vet .mcp.json",
 		RunE: func(command *cobra.Command, args []string) error {
 			if len(args) > 0 {
 				return usage(command, "installed takes no arguments; for one config, run `belljar vet FILE`")
@@ -37,12 +40,21 @@ func installedCommand() *cobra.Command {
 					return usage(command, "--%s needs --vet", name)
 				}
 			}
+			if err := g.check(command, vetting); err != nil {
+				return err
+			}
 			if err := o.settle(command); err != nil {
 				return err
 			}
 			machine, err := thisMachine()
 			if err != nil {
 				return err
+			}
+			switch g.json = o.json; {
+			case g.undo:
+				return g.undoAll(machine)
+			case g.guard:
+				return g.guardAll(machine.Find())
 			}
 			return o.installed(machine.Find(), vetting)
 		},
@@ -51,6 +63,10 @@ func installedCommand() *cobra.Command {
 	flags := command.Flags()
 	flags.BoolVar(&o.json, "json", false, "print JSON, which with --vet holds each signed report")
 	flags.BoolVar(&vetting, "vet", false, "vet them all, and list the worst first")
+	flags.BoolVar(&g.guard, "guard", false, "put each server that works under guard, in its client's config")
+	flags.BoolVar(&g.undo, "undo", false, "put back what --guard changed")
+	flags.BoolVarP(&g.yes, "yes", "y", false, "do not ask before changing a config")
+	flags.BoolVar(&g.dryRun, "dry-run", false, "show what --guard or --undo would do, and change no config")
 	flags.BoolVar(&o.staticOnly, "static-only", false, "only read them; this needs no sandbox")
 	flags.BoolVar(&o.quick, "quick", false, "leave out the deeper probes")
 	flags.BoolVar(&o.fresh, "fresh", false, "run them again, even if results from the last day are kept")
@@ -68,7 +84,7 @@ func thisMachine() (clients.Machine, error) {
 	if err != nil {
 		return clients.Machine{}, fmt.Errorf("cannot find the working folder (%w); change to one that exists", err)
 	}
-	return clients.Machine{OS: runtime.GOOS, Home: home, Project: project, Getenv: os.Getenv}, nil
+	return clients.Machine{OS: runtime.GOOS, Home: home, Project: project, Getenv: os.Getenv, Self: ownPath()}, nil
 }
 
 // vetConfig vets every server in one client's config.
@@ -104,7 +120,8 @@ type installedTool struct {
 
 func (t installedTool) row() show.Installed {
 	return show.Installed{
-		Name: t.Name, Kind: t.Kind, Client: t.Client, Target: t.Target, Disabled: t.Disabled, Reason: t.Reason, Caveat: t.Caveat, View: t.view,
+		Name: t.Name, Kind: t.Kind, Client: t.Client, Target: t.Target, Disabled: t.Disabled, Guarded: t.Guarded,
+		Reason: t.Reason, Caveat: t.Caveat, View: t.view,
 	}
 }
 
@@ -150,14 +167,7 @@ func (o *vetOptions) installed(found clients.Found, vetting bool) error {
 
 func (o *vetOptions) printInstalled(tools []installedTool, problems []clients.Problem, vetted bool) error {
 	if o.format.name == "json" {
-		data, err := show.JSON(struct {
-			Tools    []installedTool   `json:"tools"`
-			Problems []clients.Problem `json:"problems"`
-		}{tools, problems})
-		if err == nil {
-			_, err = os.Stdout.Write(data)
-		}
-		return err
+		return printTools(tools, problems)
 	}
 	var rows []show.Installed
 	for _, t := range tools {
@@ -171,5 +181,16 @@ func (o *vetOptions) printInstalled(tools []installedTool, problems []clients.Pr
 		out += fmt.Sprintf("This leaves out what could not be read: %s, named on standard error.\n", text.Count(len(problems), "problem"))
 	}
 	_, err := os.Stdout.WriteString(out)
+	return err
+}
+
+func printTools[T any](tools []T, problems []clients.Problem) error {
+	data, err := show.JSON(struct {
+		Tools    []T               `json:"tools"`
+		Problems []clients.Problem `json:"problems"`
+	}{tools, problems})
+	if err == nil {
+		_, err = os.Stdout.Write(data)
+	}
 	return err
 }

@@ -1,5 +1,5 @@
 // Package clients finds the MCP servers, skills and plugins that agents' clients are set up with,
-// and resolves each to a target. It runs nothing, and no secret of a config leaves it.
+// and resolves each to a target. It runs nothing, and no secret of a config leaves it but in a Plan.
 package clients
 
 import (
@@ -28,6 +28,8 @@ type Tool struct {
 	// Project is the folder that it is set up for, or "" if it is for all.
 	Project  string `json:"project,omitempty"`
 	Disabled bool   `json:"disabled"`
+	// Guarded says that the client starts it through `belljar guard`.
+	Guarded bool `json:"guarded"`
 
 	// Target is as `belljar vet` takes it. Reason says why it cannot be vetted, if it cannot.
 	Target string `json:"target"`
@@ -40,6 +42,9 @@ type Tool struct {
 	Args    []string          `json:"-"`
 	Env     map[string]string `json:"-"`
 	Secrets []string          `json:"secrets"`
+
+	// entry is nil for what has no entry of its own in a config.
+	entry *entry
 }
 
 // A Problem is a config that could not be read, in whole or in part. It quotes nothing of the file.
@@ -71,6 +76,8 @@ type Machine struct {
 	Home, Project string
 	// Getenv is asked only where clients keep their files, never for a config's placeholders.
 	Getenv func(string) string
+	// Self is the path of this program, which may have any name.
+	Self string
 }
 
 type finder struct {
@@ -136,6 +143,13 @@ type origin struct {
 	disabled bool
 	// bare says that the servers may be at the top of the file, under no key.
 	bare bool
+	// at is the keys that lead to it in the config.
+	at []string
+}
+
+func (o origin) under(keys ...string) origin {
+	o.at = slices.Concat(o.at, keys)
+	return o
 }
 
 func (o origin) tool(kind, name string) Tool {

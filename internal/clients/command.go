@@ -14,6 +14,17 @@ import (
 type launched struct {
 	target, reason string
 	args           []string
+	// bin is the package's program or the folder's script, if the command names one.
+	bin string
+}
+
+// as names the program, unless it has the package's own name.
+func (l launched) as(bin string) launched {
+	name, _, _ := strings.Cut(path.Base(l.target[strings.IndexByte(l.target, ':')+1:]), "@")
+	if bin, _, _ = strings.Cut(bin, "@"); bin != name && l.bin == "" {
+		l.bin = bin
+	}
+	return l
 }
 
 func unresolved(reason string) launched { return launched{reason: reason} }
@@ -36,7 +47,12 @@ type resolver struct {
 	wrappers int
 	// registry is set by an option that chooses where packages come from.
 	registry bool
+	// guarded is set by `belljar guard`. inexact names what the command has that guard would not do alike.
+	guarded bool
+	inexact string
 }
+
+func (r *resolver) differs(what string) { r.inexact = cmp.Or(r.inexact, what) }
 
 func (r *resolver) caveat(words string) {
 	if !slices.Contains(r.caveats, words) {
@@ -100,8 +116,14 @@ func (r *resolver) command(words []string) launched {
 	}
 	name := r.expand(words[0])
 	if resolve := runner(program(name)); resolve != nil {
+		if program(name) == "wsl" {
+			r.differs("a start inside WSL")
+		}
 		r.interpreter(name)
 		return resolve(r, words[1:])
+	}
+	if len(words) > 1 && words[1] == "guard" && (name == r.Self || strings.HasPrefix(program(name), "belljar")) {
+		return r.guard(words[2:])
 	}
 	return r.executable(name, words[1:])
 }
@@ -161,6 +183,11 @@ func (r *resolver) take(f flags, args []string) (given options, rest []string, r
 		r.dir = r.path(dir)
 	}
 	r.registry = r.registry || len(given.all("--registry --index --index-url --default-index --extra-index-url --find-links")) > 0
+	for name := range strings.FieldsSeq("--env-file --extra --all-extras --group --constraints --exclude-newer --prerelease --node-options --userconfig --config --tsconfig --unset --ignore-environment") {
+		if given[name] != nil {
+			r.differs("the option " + name)
+		}
+	}
 	if len(rest) == 0 {
 		return given, nil, nothingNamed
 	}
@@ -169,6 +196,9 @@ func (r *resolver) take(f flags, args []string) (given options, rest []string, r
 
 func (r *resolver) wrapper(args []string) launched {
 	given, rest, reason := r.take(flags{"-i -e --exec --ignore-environment", "-u --unset -C --chdir -S -d --distribution --user --cd"}, args)
+	if given["-i"] != nil || given["-u"] != nil {
+		r.differs("an option that takes variables away")
+	}
 	if split := given.all("-S"); len(split) > 0 {
 		return r.line(split[0], rest)
 	} else if reason != "" {
@@ -179,6 +209,7 @@ func (r *resolver) wrapper(args []string) launched {
 
 // bridge resolves a program that only carries messages to a URL or to another command.
 func (r *resolver) bridge(args []string) launched {
+	r.differs("a bridge")
 	for i, arg := range args {
 		before := ""
 		if i > 0 {
@@ -202,7 +233,7 @@ func (r *resolver) bridge(args []string) launched {
 var imageName = text.Pattern(`^[a-z0-9][a-z0-9._-]*(:\d+)?(/[a-z0-9][a-z0-9._-]*)*(:\w[\w.-]*)?(@sha256:[0-9a-f]{64})?$`)
 
 func (r *resolver) container(args []string) launched {
-	_, args, _ = flags{"-D --debug --tls --tlsverify --remote", "*"}.read(args)
+	global, args, _ := flags{"-D --debug --tls --tlsverify --remote", "*"}.read(args)
 	if len(args) > 0 && args[0] == "container" {
 		args = args[1:]
 	}
@@ -222,6 +253,7 @@ func (r *resolver) container(args []string) launched {
 			r.env[variable] = cmp.Or(outside[variable], "${"+variable+"}")
 		}
 	}
+	r.checkContainer(global, given, rest[1:])
 	image := r.expand(rest[0])
 	if !imageName().MatchString(image) || isKnownKey(image) {
 		return unresolved("Its image is a placeholder, or is not a valid name. Vet the image as oci:NAME.")

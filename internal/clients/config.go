@@ -28,22 +28,27 @@ var (
 func (f *finder) config(from origin) {
 	top, content := f.load(from.config)
 	before := len(f.Tools)
+	f.servers(from, top, content)
+	if from.plugin == "" {
+		keepConfigOut(from.config, content, f.Tools[before:])
+	}
+}
+
+func (f *finder) servers(from origin, top map[string]any, content string) {
+	before := len(f.Tools)
 	f.scope(from, top, content)
 	projects := object(top["projects"])
 	for _, dir := range slices.Sorted(maps.Keys(projects)) {
-		inProject := from
+		inProject := from.under("projects", dir)
 		inProject.project, inProject.dir = dir, dir
 		f.scope(inProject, object(projects[dir]), content)
 	}
 	if from.bare && len(f.Tools) == before {
 		for _, name := range slices.Sorted(maps.Keys(top)) {
 			if launches(object(top[name])) {
-				f.server(from, name, top[name])
+				f.server(from.under(name), name, top[name])
 			}
 		}
-	}
-	if from.plugin == "" {
-		keepConfigOut(from.config, content, f.Tools[before:])
 	}
 }
 
@@ -68,27 +73,31 @@ func keepConfigOut(config, content string, tools []Tool) {
 func (f *finder) scope(from origin, top map[string]any, content string) {
 	off := slices.Concat(scalars(top["disabledMcpServers"]), scalars(object(top["mcp"])["excluded"]))
 	for _, key := range sections {
-		section := top[key]
+		section, within := top[key], from.under(key)
 		if outer, inner, nested := strings.Cut(key, "."); nested && section == nil {
-			section = object(top[outer])[inner]
+			section, within = object(top[outer])[inner], from.under(outer, inner)
 		}
 		// Under these keys, other clients keep other things.
 		shared := key == "mcp" || key == "extensions"
-		add := func(name string, value any) {
+		add := func(step, name string, value any) {
 			if fields := object(value); !shared || isServer(fields) {
-				entry := from
+				entry := within.under(step)
 				entry.disabled = from.disabled || slices.Contains(off, name)
 				f.server(entry, name, value)
 			}
 		}
 		list, isList := section.([]any)
 		for i, item := range list {
-			add(cmp.Or(scalar(object(item)["name"]), scalar(object(item)["uses"]), "#"+strconv.Itoa(i+1)), item)
+			name, step := scalar(object(item)["name"]), "#"+strconv.Itoa(i+1)
+			if name != "" && itemAt(list, name) == i {
+				step = name // It will be found again when the list has another order.
+			}
+			add(step, cmp.Or(name, scalar(object(item)["uses"]), step), item)
 		}
 		byName := object(section)
 		for _, name := range slices.Sorted(maps.Keys(byName)) {
 			if isComment := scalar(byName[name]) != "" && strings.IndexAny(name, "/_$#") == 0; !isComment {
-				add(name, byName[name])
+				add(name, name, byName[name])
 			}
 		}
 		if section != nil && byName == nil && !isList && !shared {
@@ -98,11 +107,14 @@ func (f *finder) scope(from origin, top map[string]any, content string) {
 	}
 }
 
+// firstKey returns the first of some keys that has a value, or else the first of all.
+func firstKey(fields map[string]any, keys []string) string {
+	return keys[max(0, slices.IndexFunc(keys, func(key string) bool { return fields[key] != nil && fields[key] != "" }))]
+}
+
 func first(fields map[string]any, keys []string) any {
-	for _, key := range keys {
-		if value := fields[key]; value != nil && value != "" {
-			return value
-		}
+	if value := fields[firstKey(fields, keys)]; value != "" {
+		return value
 	}
 	return nil
 }
@@ -124,17 +136,19 @@ func (f *finder) server(from origin, name string, value any) {
 	}
 	t.Disabled = t.Disabled || is("disabled", "true", "yes", "on") || is("enabled", "false", "no", "off")
 	if inner := object(fields["transport"]); launches(inner) {
-		fields = inner
+		fields, from = inner, from.under("transport")
 	}
-	command := first(fields, commandKeys)
-	if inner := object(command); inner != nil { // Zed's older form
-		fields, command = inner, inner["path"]
+	commandKey := firstKey(fields, commandKeys)
+	if inner := object(fields[commandKey]); inner != nil { // Zed's older form
+		fields, from, commandKey = inner, from.under(commandKey), "path"
 	}
+	command := fields[commandKey]
 
 	r := resolver{Machine: f.Machine, origin: from, env: variables(fields)}
 	if cwd := scalar(fields["cwd"]); cwd != "" {
 		r.dir = r.path(cwd)
 	}
+	e := &entry{resolver: &r, fields: fields, commandKey: commandKey, start: r.dir}
 	args := scalars(fields["args"])
 	if line := scalar(fields["args"]); line != "" {
 		args = splitLoosely(line)
@@ -156,6 +170,7 @@ func (f *finder) server(from origin, name string, value any) {
 	r.checkEnvironment(&l)
 	t.Target, t.Reason, t.Caveat = l.target, l.reason, strings.Join(r.caveats, " ")
 	t.Args, t.Env, t.Secrets = withoutSecrets(l.args, r.env, r.expand)
+	e.launched, t.entry, t.Guarded = l, e, r.guarded
 	f.Tools = append(f.Tools, t)
 }
 

@@ -129,7 +129,7 @@ func (r *resolver) script(word string, args []string) launched {
 	}
 	for dir := start; !r.isShared(dir); dir = filepath.Dir(dir) {
 		if hasManifest(dir) || dir == r.plugin {
-			return launched{target: dir, args: args}
+			return launched{target: dir, args: args, bin: scriptIn(dir, path)}
 		} else if exists(dir, ".git") {
 			break
 		}
@@ -141,7 +141,27 @@ func (r *resolver) script(word string, args []string) launched {
 	case !isScript(path) && !exists(path, "__main__.py") && !exists(path, "index.js"):
 		return unresolved("Its path leads to no script and no project. Mend its entry, or vet the project's folder.")
 	}
-	return launched{target: start, args: args}
+	return launched{target: start, args: args, bin: scriptIn(start, path)}
+}
+
+// scriptIn returns a script's path inside a folder, or "" for a folder or for the package's only program.
+func scriptIn(dir, script string) string {
+	inside, err := filepath.Rel(dir, script)
+	if info, _ := os.Stat(script); err != nil || info == nil || info.IsDir() {
+		return ""
+	}
+	content, _ := readText(filepath.Join(dir, "package.json"))
+	manifest, _ := parse(".json", content)
+	only := scalar(manifest["bin"])
+	if programs := object(manifest["bin"]); len(programs) == 1 {
+		for _, file := range programs {
+			only = scalar(file)
+		}
+	}
+	if filepath.Clean(only) == inside {
+		return ""
+	}
+	return filepath.ToSlash(inside)
 }
 
 func hasManifest(dir string) bool {

@@ -53,7 +53,7 @@ func (r *resolver) npx(args []string) launched {
 		return r.command(rest)
 	}
 	at := slices.IndexFunc(packages, func(p string) bool { return strings.Contains(p, rest[0]) })
-	return r.npmPackage(packages[max(at, 0)], rest[1:])
+	return r.npmPackage(packages[max(at, 0)], rest[1:]).as(rest[0])
 }
 
 var repositoryShorthand = text.Pattern(`^(?:github:)?([\w-]+/[\w.-]+)(?:#([\w./-]+))?$`)
@@ -94,6 +94,9 @@ func (r *resolver) nodeManager(args []string) launched {
 		}
 		return r.npx(append(packages, rest[1:]...))
 	}
+	if !among("start", rest[0]) && (rest[0] != "run" || len(rest) < 2 || rest[1] != "start") {
+		r.differs("a script of package.json")
+	}
 	// What is left is a script of the project's. Its folder may be given after its name.
 	if at := slices.Index(rest, "--prefix"); at >= 0 && at+1 < len(rest) {
 		r.dir = r.path(rest[at+1])
@@ -125,7 +128,8 @@ func (r *resolver) node(args []string) launched {
 	case strings.HasPrefix(rest[0], "jsr:"), strings.Contains(rest[0], "://"):
 		return unresolved("Its code comes from JSR or from a URL. Download it, and vet the folder.")
 	case !strings.ContainsAny(rest[0], `./\$`) && r.dir != "" && exists(r.dir, "package.json"):
-		return r.script(".", rest[1:]) // a script of package.json
+		r.differs("a script of package.json")
+		return r.script(".", rest[1:])
 	}
 	return r.script(rest[0], rest[1:])
 }
@@ -148,9 +152,13 @@ func (r *resolver) uvx(args []string) launched {
 	}
 	spec := append(given.all("--from --spec"), rest[0])[0]
 	if spec != rest[0] && program(rest[0]) == "python" && len(rest) > 2 && rest[1] == "-m" {
+		r.differs("a module to run")
 		rest = rest[2:]
 	}
-	return r.pythonPackage(spec, rest[1:])
+	if spec == rest[0] {
+		return r.pythonPackage(spec, rest[1:])
+	}
+	return r.pythonPackage(spec, rest[1:]).as(rest[0])
 }
 
 var requirement = text.Pattern(`^([\w.-]+)\s*(?:\[[\w, .-]*\])?\s*(?:(?:===?|@)\s*([\w.+!-]+)|([<>~!=][\w\s.,<>~!=*]*))?$`)
@@ -165,6 +173,9 @@ func (r *resolver) pythonPackage(spec string, args []string) launched {
 	m := requirement().FindStringSubmatch(spec)
 	if m == nil || isKnownKey(spec) {
 		return unresolved(notAPackage)
+	}
+	if strings.Contains(spec, "[") {
+		r.differs("a package's extras")
 	}
 	t, err := source.ParseTarget(strings.TrimSuffix("pypi:"+m[1]+"@"+m[2], "@"))
 	switch {
@@ -197,7 +208,9 @@ func (r *resolver) uv(args []string) launched {
 	}
 	name, own := rest[0], rest[1:]
 	if program(name) == "python" && len(own) > 1 && own[0] == "-m" {
-		name, own = own[1], own[2:]
+		if name, own = own[1], own[2:]; strings.Contains(name, ".") {
+			r.differs("a module to run")
+		}
 	}
 	with := given.all("-w --with")
 	if slices.ContainsFunc(with, func(p string) bool { return !among("mcp fastmcp "+distribution(name), distribution(p)) }) {
@@ -212,7 +225,7 @@ func (r *resolver) uv(args []string) launched {
 	case knows(program(rest[0])):
 		return r.command(rest)
 	}
-	return r.script(".", own)
+	return r.script(".", own).as(name)
 }
 
 // distribution is the likely package of a module or a requirement.
@@ -225,6 +238,7 @@ func distribution(name string) string {
 
 // pythonHost resolves `fastmcp run server.py:app`.
 func (r *resolver) pythonHost(args []string) launched {
+	r.differs("a program that hosts the script")
 	for _, arg := range args {
 		if script, _, ok := strings.Cut(arg, ".py"); webAddress().MatchString(arg) {
 			return remote(arg)
@@ -249,7 +263,10 @@ func (r *resolver) python(args []string) launched {
 	case !moduleName().MatchString(rest[0]):
 		return unresolved(notAPackage)
 	}
-	top, _, _ := strings.Cut(rest[0], ".")
+	top, _, isInner := strings.Cut(rest[0], ".")
+	if isInner {
+		r.differs("a module to run")
+	}
 	for _, dir := range append(filepath.SplitList(r.env["PYTHONPATH"]), ".", "src") {
 		for _, name := range []string{top, top + ".py"} {
 			if dir := r.path(dir); dir != "" && exists(dir, name) {

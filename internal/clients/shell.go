@@ -58,7 +58,9 @@ func (r *resolver) windowsShell(args []string) launched {
 	if at < 0 || at+1 == len(args) {
 		return unresolved(tooInvolved)
 	}
-	args = args[at+1:]
+	if args = args[at+1:]; strings.Contains(strings.Join(args, ""), "%") {
+		r.differs("words that a shell fills in")
+	}
 	if len(args) == 1 {
 		args = splitLoosely(args[0])
 	}
@@ -100,6 +102,9 @@ func (r *resolver) shellScript(script string) launched {
 	file, err := syntax.NewParser().Parse(strings.NewReader(script), "")
 	if err != nil {
 		return unresolved(tooInvolved)
+	}
+	if strings.ContainsAny(script, "$~*?{\\") {
+		r.differs("words that a shell fills in")
 	}
 	var commands [][]string
 	simple := true

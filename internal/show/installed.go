@@ -14,7 +14,7 @@ import (
 // Installed is one row of the table of what clients are set up with.
 type Installed struct {
 	Name, Kind, Client, Target string
-	Disabled                   bool
+	Disabled, Guarded          bool
 	// Reason says why it has no report, and Caveat what its report does not cover.
 	Reason, Caveat string
 	// View is nil if it was not vetted.
@@ -87,6 +87,9 @@ func InstalledTable(rows []Installed, vetted bool, screen Screen) string {
 		name := text.Cut(text.Line(row.Name), 32)
 		if row.Disabled {
 			name += " (disabled)"
+		}
+		if row.Guarded {
+			name += " (guarded)"
 		}
 		client, target := text.Line(cmp.Or(row.Client, "-")), middle(text.Line(cmp.Or(row.Target, "-")), 200)
 		cells := []string{name, text.Line(row.Kind), client, target}
