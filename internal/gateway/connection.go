@@ -48,7 +48,7 @@ func (c *connection) serve(conn net.Conn) {
 	case bytes.HasPrefix(first, []byte{0x16, 0x03}) && c.Authority != nil && !nested:
 		c.serveTLS(replay{conn, r}, t)
 	case looksLikeHTTP(first):
-		if serveHTTP(c.ctx, replay{conn, r}, c) {
+		if SpeakHTTP(c.ctx, replay{conn, r}, c) {
 			t.rest()
 		} else {
 			t.stream()

@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"encoding/binary"
+	"fmt"
 	"io"
 	"net"
 	"net/netip"
@@ -69,10 +70,16 @@ func (g *Gateway) resolve(query []byte) []byte {
 		addr, ok := [4]byte{127, 0, 0, 1}, true
 		if name != "localhost" && !strings.HasSuffix(name, ".localhost") {
 			g.record(Record{Kind: DNS, Host: name, Data: query})
-			if alias := g.Aliases[name]; alias.Is4() {
+			switch alias := g.Aliases[name]; {
+			case g.policy != nil && !g.policy.Resolves(name):
+				reply.RCode, ok = dnsmessage.RCodeNameError, false
+			case alias.Is4():
 				addr = alias.As4()
-			} else {
-				addr, ok = g.names.address(name)
+			default:
+				if addr, ok = g.names.address(name); !ok && g.policy != nil {
+					reply.RCode = dnsmessage.RCodeServerFailure
+					g.policy.Refused(DNS, name, 0, fmt.Sprintf("%d names have been looked up already", maxNames))
+				}
 			}
 		}
 		if ok && q.Type == dnsmessage.TypeA {

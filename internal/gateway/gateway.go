@@ -2,7 +2,8 @@
 // process, in which every packet ends.
 //
 // In mode none a sandbox has no link, and so no gateway. In mode sealed the gateway plays every
-// host in the world, and records what it is told. It has no dialer.
+// host in the world, and records what it is told. In mode policy it hands each lookup and
+// connection to package egress. It has no dialer.
 package gateway
 
 import (
@@ -94,12 +95,14 @@ const (
 // Gateway serves one sandbox.
 type Gateway struct {
 	Sealed
-	ctx   context.Context
-	stop  context.CancelFunc
-	link  *link
-	stack *stack.Stack
-	names names
-	slots chan struct{}
+	// policy is nil in mode sealed.
+	policy *Policed
+	ctx    context.Context
+	stop   context.CancelFunc
+	link   *link
+	stack  *stack.Stack
+	names  names
+	slots  chan struct{}
 
 	conns    atomic.Uint64
 	buffered atomic.Int64
@@ -114,8 +117,16 @@ type Gateway struct {
 
 // NewSealed serves nic, on which each read and write is one IP packet, until Close.
 func NewSealed(nic io.ReadWriteCloser, config Sealed) (*Gateway, error) {
+	return newGateway(nic, config).start()
+}
+
+func newGateway(nic io.ReadWriteCloser, config Sealed) *Gateway {
 	g := &Gateway{Sealed: config, link: newLink(nic), slots: make(chan struct{}, maxConnections)}
 	g.ctx, g.stop = context.WithCancel(context.Background())
+	return g
+}
+
+func (g *Gateway) start() (*Gateway, error) {
 	if err := g.startStack(); err != nil {
 		g.Close()
 		return nil, err
@@ -129,7 +140,11 @@ func (g *Gateway) Packets() uint64 { return g.link.packets.Load() }
 // Close returns once the last record has been handed over. End the guest first, so that its last
 // packets are read.
 func (g *Gateway) Close() {
-	g.link.drain()
+	if g.policy != nil && g.policy.Record == nil {
+		g.link.cut()
+	} else {
+		g.link.drain()
+	}
 	g.mu.Lock()
 	g.stop()
 	g.mu.Unlock()

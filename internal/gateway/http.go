@@ -15,9 +15,9 @@ import (
 	"github.com/coder/websocket"
 )
 
-// serveHTTP speaks HTTP/1 or HTTP/2 on one connection until it ends, without closing it. It
+// SpeakHTTP speaks HTTP/1 or HTTP/2 on one connection until it ends, without closing it. It
 // reports whether it understood a request.
-func serveHTTP(ctx context.Context, conn net.Conn, handler http.Handler) bool {
+func SpeakHTTP(ctx context.Context, conn net.Conn, handler http.Handler) bool {
 	var understood atomic.Bool
 	var requests sync.RWMutex
 	server := &http.Server{

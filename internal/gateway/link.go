@@ -1,8 +1,8 @@
 package gateway
 
 import (
-	"bytes"
 	"io"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -21,6 +21,8 @@ type link struct {
 	nic     io.ReadWriteCloser
 	packets atomic.Uint64
 	done    chan struct{}
+	// drops, if set, picks the packets that the stack is not to see.
+	drops func(packet []byte) bool
 	// last is when the latest packet came. It may be read once done is closed.
 	last time.Time
 }
@@ -48,7 +50,9 @@ func (l *link) receive(tap func(packet []byte)) {
 			if header.IPVersion(buf[:n]) == header.IPv6Version {
 				protocol = header.IPv6ProtocolNumber
 			}
-			tap(buf[:n])
+			if tap(buf[:n]); l.drops != nil && l.drops(buf[:n]) {
+				continue
+			}
 			packet := stack.NewPacketBuffer(stack.PacketBufferOptions{Payload: buffer.MakeWithData(buf[:n])})
 			l.InjectInbound(protocol, packet)
 			packet.DecRef()
@@ -72,10 +76,31 @@ func (l *link) drain() {
 	_ = l.nic.Close()
 }
 
+// cut closes the NIC at once.
+func (l *link) cut() {
+	_ = l.nic.Close()
+	if l.done != nil {
+		<-l.done
+	}
+}
+
+// outgoing holds buffers for all links, so that an idle one keeps none.
+var outgoing = sync.Pool{New: func() any { return new([sandbox.MTU]byte) }}
+
 func (l *link) WritePackets(packets stack.PacketBufferList) (int, tcpip.Error) {
+	buf := outgoing.Get().(*[sandbox.MTU]byte)
+	defer outgoing.Put(buf)
 	for _, packet := range packets.AsSlice() {
-		l.packets.Add(1)
-		_, _ = l.nic.Write(bytes.Join(packet.AsSlices(), nil)) // As on a wire, a lost packet is sent again.
+		whole := buf[:0]
+		for _, part := range packet.AsSlices() {
+			whole = append(whole, part...)
+		}
+		l.send(whole)
 	}
 	return packets.Len(), nil
+}
+
+func (l *link) send(packet []byte) {
+	l.packets.Add(1)
+	_, _ = l.nic.Write(packet) // As on a wire, a lost packet is sent again.
 }

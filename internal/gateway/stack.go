@@ -30,8 +30,12 @@ func (g *Gateway) startStack() error {
 		NetworkProtocols:   []stack.NetworkProtocolFactory{ipv4.NewProtocol, ipv6.NewProtocol},
 		TransportProtocols: []stack.TransportProtocolFactory{tcp.NewProtocol, udp.NewProtocol},
 	})
-	g.stack.SetTransportProtocolHandler(tcp.ProtocolNumber, tcp.NewForwarder(g.stack, 0, maxConnections, g.acceptTCP).HandlePacket)
-	g.stack.SetTransportProtocolHandler(udp.ProtocolNumber, g.acceptUDP)
+	acceptTCP, acceptUDP := g.acceptTCP, g.acceptUDP
+	if g.policy != nil {
+		acceptTCP, acceptUDP = g.policeTCP, g.policeUDP
+	}
+	g.stack.SetTransportProtocolHandler(tcp.ProtocolNumber, tcp.NewForwarder(g.stack, 0, maxConnections, acceptTCP).HandlePacket)
+	g.stack.SetTransportProtocolHandler(udp.ProtocolNumber, acceptUDP)
 	sack := tcpip.TCPSACKEnabled(true)
 	for _, err := range []tcpip.Error{
 		g.stack.SetTransportProtocolOption(tcp.ProtocolNumber, &sack),
@@ -58,17 +62,23 @@ func toAddr(a tcpip.Address) netip.Addr {
 // tapPing records echo requests, the only packets beside TCP and UDP that a guest without
 // capabilities can make.
 func (g *Gateway) tapPing(packet []byte) {
-	var to tcpip.Address
-	var payload []byte
-	echo := byte(header.ICMPv4Echo)
-	if v4 := header.IPv4(packet); v4.IsValid(len(packet)) && v4.TransportProtocol() == header.ICMPv4ProtocolNumber {
-		to, payload = v4.DestinationAddress(), v4.Payload()
-	} else if v6 := header.IPv6(packet); v6.IsValid(len(packet)) && v6.NextHeader() == uint8(header.ICMPv6ProtocolNumber) {
-		to, payload, echo = v6.DestinationAddress(), v6.Payload(), byte(header.ICMPv6EchoRequest)
-	}
-	if len(payload) > 0 && payload[0] == echo && !isOurs(toAddr(to)) {
+	if _, to, payload := parsePing(packet); payload != nil {
 		g.record(Record{Kind: ICMP, Host: g.names.host(toAddr(to)), Data: bytes.Clone(payload)})
 	}
+}
+
+// parsePing gives no payload unless the packet is an echo request for another host than the gateway.
+func parsePing(packet []byte) (from, to tcpip.Address, payload []byte) {
+	echo := byte(header.ICMPv4Echo)
+	if v4 := header.IPv4(packet); v4.IsValid(len(packet)) && v4.TransportProtocol() == header.ICMPv4ProtocolNumber {
+		from, to, payload = v4.SourceAddress(), v4.DestinationAddress(), v4.Payload()
+	} else if v6 := header.IPv6(packet); v6.IsValid(len(packet)) && v6.NextHeader() == uint8(header.ICMPv6ProtocolNumber) {
+		from, to, payload, echo = v6.SourceAddress(), v6.DestinationAddress(), v6.Payload(), byte(header.ICMPv6EchoRequest)
+	}
+	if len(payload) > 0 && payload[0] == echo && !isOurs(toAddr(to)) {
+		return from, to, payload
+	}
+	return from, to, nil
 }
 
 func (g *Gateway) acceptTCP(request *tcp.ForwarderRequest) {
@@ -79,7 +89,7 @@ func (g *Gateway) acceptTCP(request *tcp.ForwarderRequest) {
 	case port == dnsPort:
 		serve = c.serveDNS
 	case isOurs(addr) && port == 80 && g.Registry != nil:
-		serve = func(conn net.Conn) { serveHTTP(g.ctx, conn, g.Registry) }
+		serve = func(conn net.Conn) { SpeakHTTP(g.ctx, conn, g.Registry) }
 	}
 	if port != dnsPort || !isOurs(addr) {
 		c.record(Record{Kind: TCP})

@@ -58,7 +58,7 @@ func uses(t *testing.T, file string, source any) (list []use) {
 
 var (
 	goFolders   = []string{"bench", "client", "cmd", "e2e", "internal", "report"}
-	sandboxCode = []string{"internal/sandbox", "internal/guest", "internal/gateway", "internal/image", "internal/scratch", "internal/text"}
+	sandboxCode = []string{"internal/sandbox", "internal/guest", "internal/gateway", "internal/egress", "internal/image", "internal/scratch", "internal/text"}
 	pureCode    = []string{
 		"internal/vet/rules", "internal/vet/hosts", "internal/vet/canary", "internal/vet/launch", "internal/vet/synth",
 		"internal/vet/evidence", "internal/vet/probe", "internal/text", "report/score.go",
@@ -130,6 +130,15 @@ var rules = []struct {
 		return strings.Contains(u.name, "Dial") ||
 			within(u.pkg, "net", "crypto/tls", "os", "syscall", "golang.org/x/sys") && !slices.Contains(inbound[u.pkg], u.name)
 	}, use{"internal/gateway/a.go", "net/http", "Get"}},
+
+	{"of the sandbox code on the host, only egress dials", func(u use) bool {
+		return within(u.file, sandboxCode...) && !within(u.file, "internal/egress", "internal/guest") && within(u.pkg, "net", "crypto/tls") &&
+			(strings.Contains(u.name, "Dial") || slices.Contains([]string{"Client", "DefaultClient", "Transport", "DefaultTransport", "Get", "Head", "Post"}, u.name))
+	}, use{"internal/image/a.go", "net", "Dialer"}},
+
+	{"the gateway does not import egress", func(u use) bool {
+		return within(u.file, "internal/gateway") && within(u.ours(), "internal/egress")
+	}, use{"internal/gateway/a.go", "belljar/internal/egress", "Serve"}},
 }
 
 func TestImports(t *testing.T) {
