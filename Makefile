@@ -13,7 +13,7 @@ FUZZTIME ?= 10s
 # Lists the packages for which $(1) holds. The race detector needs cgo, so gVisor's importers go without.
 each_package = go list -f '{{$$gvisor := false}}{{range .Deps}}{{if eq . "gvisor.dev/gvisor/pkg/sync"}}{{$$gvisor = true}}{{end}}{{end}}{{if $(1)}}{{.ImportPath}}{{end}}' ./... | grep -v '/e2e$$'
 
-.PHONY: build try test unit e2e bin/e2e.test lint fuzz bench clean
+.PHONY: build try test unit e2e real bin/e2e.test lint fuzz bench clean
 
 # Without -trimpath, so that the tests share this build's cache.
 build:
@@ -33,6 +33,10 @@ unit:
 e2e: build
 	.ci/need git curl python3 pip
 	BELLJAR_E2E_BINARY='$(CURDIR)/bin/belljar' go test ./e2e -count=1 -timeout=20m -parallel=4 $(ARGS)
+
+# Published clients and servers, which come from the package registries.
+real: build
+	BELLJAR_E2E_BINARY='$(CURDIR)/bin/belljar' go test ./e2e -tags registry -count=1 -timeout=20m -run '^TestReal' $(ARGS)
 
 bin/e2e.test:
 	go test -c -o $@ ./e2e

@@ -64,7 +64,7 @@ func measureAll(only *regexp.Regexp, flaws bool) error {
 		return nil
 	}
 	fmt.Printf("%-60s %10s %10s %6s %7s  %s\n", "median", "belljar", "baseline", "ratio", "target", "baseline is")
-	if err := measureEach(only, slices.Concat(b.runPairs(), b.vetPairs(), b.auditPairs())); err != nil {
+	if err := measureEach(only, slices.Concat(b.runPairs(), b.guardPairs(), b.vetPairs(), b.auditPairs())); err != nil {
 		return err
 	}
 	return errors.Join(measureEach(only, b.auditSizes()), b.probeCost(only))
@@ -104,7 +104,11 @@ func (p comparison[T]) measure() error {
 
 func rounded[T amount](n T) string {
 	if took, ok := any(n).(time.Duration); ok {
-		return took.Round(time.Millisecond).String()
+		unit := time.Millisecond
+		for took < 100*unit && unit > 1 {
+			unit /= 10
+		}
+		return took.Round(unit).String()
 	}
 	return fmt.Sprintf("%.1fMiB", float64(n)/(1<<20))
 }

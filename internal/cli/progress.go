@@ -22,6 +22,18 @@ func screen(f *os.File) show.Screen {
 type progress struct {
 	doing atomic.Value
 	stop  func()
+	// shown says that the line is on the screen.
+	shown atomic.Bool
+}
+
+const clearLine = "\r\x1b[K"
+
+// say prints a line that stays.
+func (p *progress) say(line string) {
+	if p.shown.Load() {
+		line = clearLine + line
+	}
+	fmt.Fprintln(os.Stderr, line)
 }
 
 func (p *progress) set(doing string) { p.doing.Store(doing) }
@@ -39,14 +51,15 @@ func startProgress() *progress {
 	})
 	go func() {
 		defer close(done)
-		const clear = "\r\x1b[K"
+		p.shown.Store(true)
+		defer p.shown.Store(false)
 		spinner, began := []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"), time.Now()
 		for frame := 0; ; frame++ {
 			doing := text.Cut(text.Line(p.doing.Load().(string)), max(screen(os.Stderr).Width-12, 20))
-			fmt.Fprintf(os.Stderr, "%s%c %s · %.0f s", clear, spinner[frame%len(spinner)], doing, time.Since(began).Seconds())
+			fmt.Fprintf(os.Stderr, "%s%c %s · %.0f s", clearLine, spinner[frame%len(spinner)], doing, time.Since(began).Seconds())
 			select {
 			case <-quit:
-				fmt.Fprint(os.Stderr, clear)
+				fmt.Fprint(os.Stderr, clearLine)
 				return
 			case <-time.After(100 * time.Millisecond):
 			}

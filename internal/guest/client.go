@@ -14,15 +14,6 @@ import (
 // ErrGone means that the sandbox has ended, or that its agent made no sense.
 var ErrGone = errors.New("the sandbox stopped answering")
 
-// Refusal is the agent's answer to a request that it could not carry out. Its text is the guest's.
-type Refusal struct {
-	Text string
-	// Code is 127 for a command that was not found, and 126 for one that would not start.
-	Code int
-}
-
-func (r *Refusal) Error() string { return r.Text }
-
 // Client talks to one agent.
 type Client struct{ mux *yamux.Session }
 
@@ -71,11 +62,30 @@ func (c *Client) open(ctx context.Context, request Request) (net.Conn, Reply, er
 		if a.err != nil {
 			return nil, Reply{}, fmt.Errorf("%w: %w", ErrGone, a.err)
 		}
-		if a.reply.Error != "" {
-			return nil, Reply{}, &Refusal{a.reply.Error, a.reply.Code}
+		if err := a.reply.refusal(); err != nil {
+			return nil, Reply{}, err
 		}
 		return a.stream, a.reply, nil
 	}
+}
+
+// stream is open for a stream that ends with ctx, at the latest.
+func (c *Client) stream(ctx context.Context, request Request) (net.Conn, Reply, error) {
+	stream, reply, err := c.open(ctx, request)
+	if err != nil {
+		return nil, reply, err
+	}
+	return bound{relay{stream}, context.AfterFunc(ctx, func() { _ = relay{stream}.Close() })}, reply, nil
+}
+
+type bound struct {
+	net.Conn
+	release func() bool
+}
+
+func (b bound) Close() error {
+	b.release()
+	return b.Conn.Close()
 }
 
 // askTimeout bounds requests that a working agent answers at once.

@@ -128,7 +128,7 @@ func TestStreamsAndExit(t *testing.T) {
 func TestRefusal(t *testing.T) {
 	client := withAgent(t, func(_ Request, stream net.Conn) { _ = Send(stream, Reply{Error: "not found", Code: 127}) })
 	_, err := client.Run(t.Context(), Command{}, io.Discard, io.Discard)
-	if refusal, ok := errors.AsType[*Refusal](err); !ok || *refusal != (Refusal{"not found", 127}) {
+	if refusal, ok := errors.AsType[*Refusal](err); !ok || *refusal != (Refusal{Text: "not found", Code: 127}) {
 		t.Errorf("got %v", err)
 	}
 }

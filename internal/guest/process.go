@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"net"
-	"slices"
 )
 
 // Linux's numbers, whatever the host is.
@@ -108,14 +107,6 @@ func (p *Process) Stdin() io.WriteCloser { return input{p.stream} }
 
 type input struct{ stream io.Writer }
 
-func (in input) Write(data []byte) (n int, err error) {
-	for chunk := range slices.Chunk(data, 64<<10) {
-		if err := WriteFrame(in.stream, Stdin, chunk); err != nil {
-			return n, err
-		}
-		n += len(chunk)
-	}
-	return n, nil
-}
+func (in input) Write(data []byte) (int, error) { return Frames(in.stream, Stdin).Write(data) }
 
 func (in input) Close() error { return WriteFrame(in.stream, Stdin, nil) }

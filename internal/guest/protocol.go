@@ -29,15 +29,19 @@ type Request struct {
 	Overlay string   `json:"overlay,omitempty"`
 	Dial    int      `json:"dial,omitempty"`
 	Ports   bool     `json:"ports,omitempty"`
+	Get     *Get     `json:"get,omitempty"`
+	Put     *Put     `json:"put,omitempty"`
 }
 
 // Reply answers a Request.
 type Reply struct {
 	Error string `json:"error,omitempty"`
+	Cause string `json:"cause,omitempty"`
 	// Code is what a shell would exit with for a command that it could not start.
 	Code  int   `json:"code,omitempty"`
 	PID   int   `json:"pid,omitempty"`
 	Ports []int `json:"ports,omitempty"`
+	Entry Entry `json:"entry,omitzero"`
 }
 
 // Command is a program to start, in a session of its own.

@@ -19,6 +19,8 @@ type Policy struct {
 	Release, Digest string
 	// Verdict is a line for the header comment. It is not read back.
 	Verdict string
+	// Program picks one of the target's programs. Default: the likeliest.
+	Program string
 	// Command is how the target starts in the sandbox, and Arguments are those it was vetted with.
 	Command, Arguments []string
 

@@ -48,6 +48,7 @@ func sections() []section {
 		word("target", func(p *Policy) *string { return &p.Target }),
 		word("release", func(p *Policy) *string { return &p.Release }),
 		word("digest", func(p *Policy) *string { return &p.Digest }),
+		word("program", func(p *Policy) *string { return &p.Program }),
 		words("command", func(p *Policy) *[]string { return &p.Command }),
 		words("arguments", func(p *Policy) *[]string { return &p.Arguments }),
 		each(section{key: "hosts", always: true, about: `What it may reach, like api.example.com, "*.example.com" or GET example.com:8443.`},

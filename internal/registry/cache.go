@@ -11,6 +11,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"belljar/internal/atomicfile"
 )
 
 // cache is the part of the cache folder that this package owns. Files appear
@@ -63,17 +65,8 @@ func (c *cache) read(key string, ttl time.Duration) ([]byte, bool) {
 
 // write is best effort: a cache that cannot be written only makes us slower.
 func (c *cache) write(key string, data []byte) {
-	path := c.entryPath(key)
-	if c.dir == "" || os.MkdirAll(filepath.Dir(path), 0o700) != nil {
-		return
-	}
-	f, err := os.CreateTemp(filepath.Dir(path), ".partial-")
-	if err != nil {
-		return
-	}
-	_, err = f.Write(data)
-	if f.Close() != nil || err != nil || os.Rename(f.Name(), path) != nil {
-		_ = os.Remove(f.Name())
+	if c.dir != "" {
+		_ = atomicfile.Cache(c.entryPath(key), data)
 	}
 }
 

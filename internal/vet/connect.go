@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"belljar/internal/sandbox"
+	"belljar/internal/text"
 	"belljar/internal/vet/canary"
 	"belljar/internal/vet/launch"
 	"belljar/internal/vet/source"
@@ -51,10 +52,9 @@ func connect(t *target, r *report.Report) *report.Connect {
 			server["env"] = env
 		}
 	}
-	plain := regexp.MustCompile(`^[\w@%+=:,./-]+$`)
 	for i, word := range command {
-		if !plain.MatchString(word) && (run.Transport != "http" || i != len(argv)) {
-			command[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+		if run.Transport != "http" || i != len(argv) {
+			command[i] = text.ShellWord(word)
 		}
 	}
 	config, _ := json.Marshal(map[string]any{"mcpServers": map[string]any{name: server}})

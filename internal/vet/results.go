@@ -3,12 +3,12 @@ package vet
 import (
 	"crypto/ed25519"
 	"crypto/sha256"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"time"
 
+	"belljar/internal/atomicfile"
 	"belljar/internal/show"
 	"belljar/report"
 )
@@ -48,7 +48,7 @@ func (v *Vetter) kept(key string) *report.Report {
 // keep stores a result, and drops those past their time. If it cannot, the next run is only slower.
 func (v *Vetter) keep(key string, r *report.Report) {
 	data, err := show.JSON(r)
-	if v.Results == "" || r.Sandbox.State != report.Completed || err != nil || os.MkdirAll(v.Results, 0o700) != nil {
+	if v.Results == "" || r.Sandbox.State != report.Completed || err != nil {
 		return
 	}
 	entries, _ := os.ReadDir(v.Results)
@@ -57,12 +57,5 @@ func (v *Vetter) keep(key string, r *report.Report) {
 			_ = os.Remove(filepath.Join(v.Results, entry.Name()))
 		}
 	}
-	f, err := os.CreateTemp(v.Results, ".partial-")
-	if err != nil {
-		return
-	}
-	defer os.Remove(f.Name())
-	if _, err := f.Write(data); errors.Join(err, f.Close()) == nil {
-		_ = os.Rename(f.Name(), filepath.Join(v.Results, key))
-	}
+	_ = atomicfile.Cache(filepath.Join(v.Results, key), data)
 }

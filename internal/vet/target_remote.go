@@ -135,20 +135,14 @@ func summariseRemote(r *report.Report) {
 }
 
 func connectRemote(address *remote.Address, transport string) *report.Connect {
-	quote := func(word string) string {
-		if regexp.MustCompile(`^[\w@%+=:,./-]+$`).MatchString(word) {
-			return word
-		}
-		return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-	}
 	name := strings.TrimPrefix(address.Host(), "mcp.")
 	name = cmp.Or(strings.Trim(regexp.MustCompile(`[^A-Za-z0-9_]+`).ReplaceAllString(name, "-"), "-"), "server")
-	command := "claude mcp add " + name + " --transport " + transport + " " + quote(address.Name)
+	command := "claude mcp add " + name + " --transport " + transport + " " + text.ShellWord(address.Name)
 	server, headers := map[string]any{"type": transport, "url": address.Name}, map[string]string{}
 	for _, header := range address.HeaderNames() {
 		headers[header] = "<" + header + ">"
 		server["headers"] = headers
-		command += " --header " + quote(header+": "+headers[header])
+		command += " --header " + text.ShellWord(header+": "+headers[header])
 	}
 	config, _ := json.Marshal(map[string]any{"mcpServers": map[string]any{name: server}})
 	return &report.Connect{Command: command, Config: config}

@@ -33,7 +33,7 @@ type Config struct {
 	// Refused is called when the server asks for "sampling", "elicitation" or "roots", and may not.
 	Refused func(feature string) (advice string)
 	// Blocked returns sentences on what the network has refused since its last call.
-	// They are added to the answer of a tool call that was pending then.
+	// They are added to the answer of a tool call that was pending then, if it failed.
 	Blocked func() []string
 	// Answered is called after the server's answer to a tool call was passed on. It must not block.
 	Answered func()

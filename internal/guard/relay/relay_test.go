@@ -148,8 +148,9 @@ func TestBlockedIsToldToTheCall(t *testing.T) {
 	const note = `{"type":"text","text":"No a.test."}`
 	run(t, testRules(), func(t *testing.T, s *session) {
 		for answer, want := range map[string]string{
-			result(1, `{"content":[{}]}`):      result(1, `{"content":[{},`+note+`]}`),
-			`{"id":1,"error":{"message":"x"}}`: `{"id":1,"error":{"message":"x\nNo a.test."}}`,
+			result(1, `{"content":[{}]}`):                result(1, `{"content":[{}]}`),
+			result(1, `{"content":[{}],"isError":true}`): result(1, `{"content":[{},`+note+`],"isError":true}`),
+			`{"id":1,"error":{"message":"x"}}`:           `{"id":1,"error":{"message":"x\nNo a.test."}}`,
 		} {
 			s.network = []string{"From before the call."}
 			s.client.send(call)
@@ -162,8 +163,8 @@ func TestBlockedIsToldToTheCall(t *testing.T) {
 		s.network = []string{"No a.test."}
 		s.server.send(result(1, `{"taskId":"t"}`))
 		s.client.gets(result(1, `{"taskId":"t"}`))
-		s.exchange(ask(2, "tasks/get", "{}"), result(2, `{"result":{"content":[]}}`))
-		s.client.gets(result(2, `{"result":{"content":[`+note+`]}}`))
+		s.exchange(ask(2, "tasks/get", "{}"), result(2, `{"result":{"content":[],"isError":true}}`))
+		s.client.gets(result(2, `{"result":{"content":[`+note+`],"isError":true}}`))
 	})
 }
 

@@ -115,7 +115,7 @@ func (r *Relay) blocked() string {
 	return all
 }
 
-// noteBlocked adds what the network refused to the outcome of a tool call. It returns nil if nothing was.
+// noteBlocked adds what the network refused to a tool call that failed. It returns nil if nothing was.
 func (r *Relay) noteBlocked(q *request, field string, body []byte) []byte {
 	if q.method == "tasks/get" {
 		task, _ := parseObject(body)
@@ -143,6 +143,9 @@ func (r *Relay) noteBlocked(q *request, field string, body []byte) []byte {
 		defer r.mu.Unlock()
 		r.unsaid = text.Cut(note, maxUnsaid)
 		return nil
+	}
+	if string(o.get("isError")) != "true" {
+		return nil // The tool managed without, and its answer stays its own.
 	}
 	return o.with("content", array(append(items, textItem(note)))).bytes()
 }

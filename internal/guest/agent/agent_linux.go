@@ -88,6 +88,10 @@ func (a agent) serve(stream net.Conn) {
 		err = a.children.resize(*request.Resize)
 	case request.Write != nil:
 		err = writeFiles(request.Write)
+	case request.Get != nil:
+		reply, rest, err = get(stream, *request.Get)
+	case request.Put != nil:
+		rest, err = put(stream, *request.Put)
 	case request.Overlay != "":
 		err = mountOverlay(request.Overlay)
 	case request.Ports:
@@ -99,7 +103,8 @@ func (a agent) serve(stream net.Conn) {
 		}
 	}
 	if err != nil {
-		reply.Error = err.Error()
+		failure := guest.Failed(err)
+		reply.Error, reply.Cause = failure.Error, failure.Cause
 	}
 	_ = guest.Send(stream, reply) // On a broken stream, rest only cleans up.
 	if rest != nil {

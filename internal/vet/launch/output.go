@@ -108,7 +108,7 @@ func askedVariables(output string) []string {
 		matches := variable().FindAllStringSubmatch(line, -1)
 		if complains || listing {
 			for _, match := range matches {
-				if !isSystemVariable(match[1]) && !slices.Contains(names, match[1]) && len(names) < 20 {
+				if !IsSystemVariable(match[1]) && !slices.Contains(names, match[1]) && len(names) < 20 {
 					names = append(names, match[1])
 				}
 			}

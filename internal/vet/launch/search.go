@@ -198,7 +198,7 @@ const OwnSecrets = "*"
 func (s *Search) supply(a *Attempt, name, example string) {
 	if canary.IsCredential(name) {
 		a.Secrets[name] += ""
-	} else if _, set := a.Env[name]; !set && !isSystemVariable(name) {
+	} else if _, set := a.Env[name]; !set && !IsSystemVariable(name) {
 		a.Env[name] = s.setting(name, example)
 	}
 }

@@ -183,7 +183,7 @@ func checkSearch(t rapid.TB, s Search, outputs ...string) {
 		if slices.ContainsFunc(seen, a.equal) || len(seen) == maxAttempts || a.Command >= s.Commands {
 			t.Fatalf("attempt %d is %+v", len(seen), a)
 		}
-		if slices.ContainsFunc(slices.Collect(maps.Keys(a.Env)), isSystemVariable) {
+		if slices.ContainsFunc(slices.Collect(maps.Keys(a.Env)), IsSystemVariable) {
 			t.Fatalf("it sets %v", a.Env)
 		}
 		seen = append(seen, a)

@@ -169,8 +169,8 @@ func (s *Search) setting(name, example string) string {
 	return "sample"
 }
 
-// isSystemVariable is true of variables that are not a server's to ask for.
-func isSystemVariable(name string) bool {
+// IsSystemVariable is true of variables that are not a server's to ask for.
+func IsSystemVariable(name string) bool {
 	for _, prefix := range []string{"NODE_", "PYTHON", "LD_", "SSL_", "ERR_", "MODULE_NOT", "XDG_"} {
 		if strings.HasPrefix(name, prefix) {
 			return true

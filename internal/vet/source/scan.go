@@ -16,7 +16,8 @@ const (
 
 var codeExtensions = []string{".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx", ".py", ".pyw", ".pth"}
 
-func isCode(name string) bool { return slices.Contains(codeExtensions, path.Ext(name)) }
+// IsCode says whether a file is a program's source, by its name.
+func IsCode(name string) bool { return slices.Contains(codeExtensions, path.Ext(name)) }
 
 // notSource are folders whose code is not the package's own at run time.
 var notSource = []string{
@@ -39,7 +40,7 @@ func scanCode(f folder, entries []Entry) *scan {
 	s := &scan{names: map[string]bool{}}
 	done := map[string]bool{}
 	read := func(file string) {
-		if done[file] || !isCode(file) && !hasShebang(f, file) {
+		if done[file] || !IsCode(file) && !hasShebang(f, file) {
 			return
 		}
 		done[file] = true

@@ -91,7 +91,7 @@ func ParseTarget(arg string) (Target, error) {
 		return Target{Kind: KindFolder, Path: path}, nil
 	case !info.Mode().IsRegular():
 		return Target{}, fmt.Errorf("%s is neither a folder nor a regular file; %s", arg, targetForms)
-	case isCode(arg), slices.Contains([]string{".json", ".toml", ".md"}, filepath.Ext(arg)):
+	case IsCode(arg), slices.Contains([]string{".json", ".toml", ".md"}, filepath.Ext(arg)):
 		return Target{}, fmt.Errorf("%s is one file of a package; give its folder, %s", arg, filepath.Dir(arg))
 	}
 	return Target{Kind: KindArchive, Path: path}, nil

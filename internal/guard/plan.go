@@ -1,0 +1,178 @@
+package guard
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"belljar/internal/egress"
+	"belljar/internal/gateway"
+	"belljar/internal/guard/share"
+	"belljar/internal/guest"
+	"belljar/internal/image"
+	"belljar/internal/policy"
+	"belljar/internal/sandbox"
+	"belljar/internal/vet/install"
+	"belljar/internal/vet/launch"
+)
+
+// plan is the sandbox and the command that a policy comes to.
+type plan struct {
+	spec    sandbox.Spec
+	command guest.Command
+	// mount makes the server's files appear.
+	mount func(context.Context, *guest.Client) error
+}
+
+// stateDir is one of the folders that last from one run of a target to the next.
+func (s *session) stateDir(name string) string {
+	return filepath.Join(s.Home, "guard", "state", fileName(s.found.Target), name)
+}
+
+func (s *session) lookup(name string) (string, bool) {
+	if value, ok := s.given.secrets[name]; ok {
+		return value, true
+	}
+	return s.server.Lookup(name)
+}
+
+// withGiven adds to a policy what only the command line names. Such a secret belongs with no host.
+func (s *session) withGiven(p *policy.Policy) *policy.Policy {
+	all := *p
+	all.Credentials, all.Variables = slices.Clone(p.Credentials), slices.Clone(p.Variables)
+	names := slices.Sorted(maps.Keys(s.given.secrets))
+	if !s.found.administered {
+		names = append(names, s.server.Variables...)
+	}
+	for _, name := range slices.Concat(names, p.Variables) {
+		_, inArguments := s.given.secrets[name]
+		switch {
+		case slices.ContainsFunc(all.Credentials, func(c policy.Credential) bool { return c.Name == name }):
+		case inArguments || s.server.isSecret(name):
+			all.Credentials = append(all.Credentials, policy.Credential{Name: name})
+		case !slices.Contains(all.Variables, name):
+			all.Variables = append(all.Variables, name)
+		}
+	}
+	return &all
+}
+
+func (s *session) plan(installed *installation, authority *gateway.Authority, secretEnv []string) (plan, error) {
+	p := s.withGiven(s.found.Policy)
+	args, env := s.values(p, secretEnv)
+	mounts, err := s.mounts(p)
+	if err != nil {
+		return plan{}, err
+	}
+	pl := plan{spec: sandbox.Spec{Network: true, Mounts: mounts, Limits: sandbox.LimitsFor(cmp.Or(p.Memory, sandbox.DefaultMemory))}}
+	pl.command.Dir = sandbox.Home
+	// A relative path in a tool's call means what it would mean without guard.
+	if dir, err := os.Getwd(); err == nil && slices.ContainsFunc(mounts[1:], func(m sandbox.Mount) bool { return isWithin(dir, m.Path) }) {
+		pl.command.Dir = dir
+	}
+	img, base := s.Vetter.Image, []string{"PATH=" + installed.Path}
+	if installed.Container != nil {
+		if img, err = image.FromContainer(p.Target, *installed.Container, mounts); err != nil {
+			return plan{}, err
+		}
+		c := img.Container
+		pl.spec.Layers, pl.spec.Overlays, pl.mount = c.Dir, c.Overlays, c.Mount
+		pl.command.Argv, pl.command.Dir, base = c.Command(args), c.WorkDir, nil
+	} else {
+		pl.spec.Layers, pl.spec.Overlays = installed.Dir, []string{install.AppPath}
+		pl.mount = func(ctx context.Context, agent *guest.Client) error { return agent.Overlay(ctx, install.AppPath) }
+		if pl.command.Argv = p.Command; len(p.Command) == 0 {
+			pl.command.Argv = installed.Command
+		}
+		if len(pl.command.Argv) == 0 {
+			return plan{}, fmt.Errorf("%s has no program to start; name one with --bin", p.Target)
+		}
+		pl.command.Argv = slices.Concat(pl.command.Argv, args)
+	}
+	img, trust := img.TrustingToo(authority.PEM())
+	pl.spec.Root = img.Root
+	pl.command.Env = guest.WithEnv(guest.WithPrograms(img.Env(), base...), slices.Concat(trust, env)...)
+	return pl, nil
+}
+
+func isWithin(path, dir string) bool { return strings.HasPrefix(path+"/", dir+"/") }
+
+// values returns the server's arguments and variables, with placeholders for their secrets.
+func (s *session) values(p *policy.Policy, secretEnv []string) (args, env []string) {
+	var secrets, loopback []string
+	for _, variable := range secretEnv {
+		name, value, _ := strings.Cut(variable, "=")
+		if _, inArguments := s.given.secrets[name]; inArguments {
+			secrets = append(secrets, launch.SecretRef(name), value)
+		} else {
+			env = append(env, variable)
+		}
+	}
+	settings := s.server.settings(p.Variables)
+	for _, name := range slices.Sorted(maps.Keys(settings)) {
+		env = append(env, name+"="+s.given.takeSetting(settings[name]))
+	}
+	// The guest's localhost is its own. An address on this machine that the policy admits gets the name that leads here.
+	for _, host := range p.Hosts {
+		for _, port := range host.Ports {
+			for _, local := range []string{"localhost", "127.0.0.1", "[::1]"} {
+				if host.Host == egress.HostLoopback {
+					loopback = append(loopback, fmt.Sprint(local, ":", port), fmt.Sprint(egress.HostLoopback, ":", port))
+				}
+			}
+		}
+	}
+	for _, arg := range s.given.args {
+		args = append(args, strings.NewReplacer(slices.Concat(secrets, loopback)...).Replace(arg))
+	}
+	for i, variable := range env {
+		env[i] = strings.NewReplacer(loopback...).Replace(variable)
+	}
+	return args, env
+}
+
+// mounts gives the server its state folder first, and then the folders of the policy and the arguments.
+func (s *session) mounts(p *policy.Policy) ([]sandbox.Mount, error) {
+	home := s.stateDir("home")
+	if err := os.MkdirAll(home, 0o700); err != nil {
+		return nil, fmt.Errorf("cannot make the server's state folder: %w", err)
+	}
+	var folders []share.Folder
+	covered := func(path string) bool {
+		return slices.ContainsFunc(folders, func(f share.Folder) bool { return isWithin(path, f.Path) })
+	}
+	for _, f := range p.Folders {
+		var named given
+		if path := named.takePaths(f.Path); len(named.paths) == 1 {
+			folders = append(folders, share.Folder{Path: filepath.Clean(path), Write: f.Write})
+		} else {
+			s.Warn("warning: the policy's folder " + f.Path + " is not there")
+		}
+	}
+	for _, path := range s.given.paths {
+		if !covered(path) {
+			folders = append(folders, share.Folder{Path: path})
+		}
+	}
+	for _, path := range s.given.missing {
+		if !covered(path) {
+			s.Warn(fmt.Sprintf("warning: %s is not there, so it is not shared with the server. %s", path, s.found.toAllow("--write", filepath.Dir(path))))
+		}
+	}
+	self, err := os.Executable()
+	own := slices.Concat([]string{s.Home, s.Cache, s.found.Path, self}, s.Administered)
+	for _, c := range p.Credentials {
+		if c.File != "" {
+			file, _ := policy.Expand(c.File) // Its value has been read.
+			own = append(own, file)
+		}
+	}
+	mounts, shareErr := share.Mounts(folders, own)
+	return append([]sandbox.Mount{{Source: home, Path: sandbox.Home, Writable: true}}, mounts...), errors.Join(err, shareErr)
+}
