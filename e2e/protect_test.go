@@ -218,3 +218,12 @@ for attempt in lambda: socket.socket(socket.AF_UNIX).connect("/s/socket"), lambd
 		equal(t, mode, r.stdout, "['pipe', 'socket']\nrefused\nrefused\n")
 	}
 }
+
+func TestGuardedFolderCanTakeThePlaceOfTheGuestsOwn(t *testing.T) {
+	m := newMachine(t)
+	m.write("project/given", "from the host")
+	for _, path := range []string{"/tmp", "/home/user"} {
+		r := m.sh("cat given\n"+eachRefused("echo x > .bashrc"), "--mount", "project:"+path+":guarded", "--workdir", path).exits(0)
+		equal(t, path, r.stdout, "from the host")
+	}
+}

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -139,9 +140,12 @@ func (b bundle) ociSpec(o order, self string) *specs.Spec {
 		bind(m.Source, m.Path, "ro")
 	}
 	for _, path := range sandbox.WritablePaths() {
-		if path == sandbox.Home {
+		switch {
+		case slices.ContainsFunc(o.Mounts, func(m sandbox.Mount) bool { return m.Path == path }):
+			// Of two mounts at one path, gVisor may put either on top.
+		case path == sandbox.Home:
 			tmpfs(path, "mode=755", "uid="+strconv.Itoa(o.Owner))
-		} else {
+		default:
 			tmpfs(path, "mode=1777")
 		}
 	}
