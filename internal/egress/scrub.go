@@ -75,7 +75,8 @@ func spellers() []func(string) string {
 	}
 	for _, kept := range []string{"-_.~", "-_.~/", "-_.~!*'()", "-_.*"} {
 		for _, format := range []string{"%%%02X", "%%%02x"} {
-			list = append(list, func(s string) string { return percent(s, kept, format) })
+			list = append(list, func(s string) string { return percent(s, kept, format) },
+				func(s string) string { return strings.ReplaceAll(percent(s, kept, format), "%20", "+") })
 		}
 	}
 	return list
