@@ -36,7 +36,7 @@ func Load(path string, asked source.Target) (List, error) {
 		if err != nil {
 			return List{}, fmt.Errorf("cannot read the target: %w", err)
 		}
-		if leadsInto(absolute, target) {
+		if LeadsInto(absolute, target) {
 			return List{}, fmt.Errorf("%s lies inside %s, and %w; keep the file outside what is vetted", path, asked.Path, ErrInsideTarget)
 		}
 	}
@@ -64,9 +64,9 @@ func read(path string) ([]byte, error) {
 	return data, err
 }
 
-// leadsInto follows a path a name at a time, and says whether it is the target or takes any name
+// LeadsInto follows a path a name at a time, and says whether it is the target or takes any name
 // from inside it. Where it ends is not enough: a link in the target can point anywhere.
-func leadsInto(path string, target os.FileInfo) bool {
+func LeadsInto(path string, target os.FileInfo) bool {
 	isTarget := func(path string) bool {
 		info, err := os.Stat(path)
 		return err == nil && os.SameFile(info, target)

@@ -8,11 +8,13 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"slices"
 	"sync/atomic"
 	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/term"
 
 	"belljar/internal/guest"
 	"belljar/internal/image"
@@ -31,18 +33,20 @@ type runOptions struct {
 	mounts, env           []string
 	memory, dir, image    string
 	timeout               time.Duration
+	network               networkOptions
 }
 
 func runCommand() *cobra.Command {
 	var o runOptions
 	command := &cobra.Command{
 		Use:   "run [flags] -- COMMAND [ARG...]",
-		Short: "Run a command in a fresh sandbox with no network",
+		Short: "Run a command in a fresh sandbox, with only the network that you allow",
 		Long: "Run a command in a fresh sandbox. It sees the system's programs, Node and Python, and none of\n" +
-			"your files or variables unless you pass them in. It has no network.\n" +
+			"your files or variables unless you pass them in. It has no network but the hosts that you allow.\n" +
 			"With --image it sees a container image instead, and with no command runs the image's own.\n\n" +
 			"Exits with the command's code; 124 if it timed out; 125 if belljar could not run it.",
 		Example: "  belljar run -- python3 -c 'print(1 + 1)'\n  belljar run -it -- bash\n  belljar run --image app.tar\n" +
+			"  belljar run --allow-host '*.example.org' -- curl https://www.example.org\n" +
 			"  belljar run --mount .:/work:rw --workdir /work --timeout 5m -- npm test",
 		RunE: func(command *cobra.Command, args []string) error {
 			if len(args) == 0 && o.image == "" {
@@ -61,6 +65,7 @@ func runCommand() *cobra.Command {
 	flags.StringVar(&o.image, "image", "", "run in a container image: a `reference`, an archive or an OCI layout")
 	flags.StringVar(&o.memory, "memory", "1G", "the most memory to use, files included, as a `size` like 256M")
 	flags.DurationVar(&o.timeout, "timeout", 0, "end the command after this long, like 30s (default: never)")
+	o.network.declare(command)
 	return command
 }
 
@@ -69,11 +74,21 @@ func (o runOptions) run(argv []string) (err error) {
 	if err != nil {
 		return err
 	}
+	network, err := o.network.prepare(spec.Mounts, &notices{to: os.Stderr, raw: o.terminal && term.IsTerminal(int(os.Stderr.Fd()))})
+	if err != nil {
+		return err
+	}
 	img, release, err := o.root(&spec)
 	if err != nil {
 		return err
 	}
 	defer release()
+	if network != nil {
+		var trust []string
+		img, trust = img.TrustingToo(network.config.Authority.PEM())
+		// A placeholder wins over --env, which would pass the real value in.
+		spec.Root, spec.Network, env = img.Root, true, slices.Concat(trust, env, network.env)
+	}
 	command := guest.Command{Argv: argv, Env: mergeEnv(img.Env(), env), Dir: cmp.Or(o.dir, sandbox.Home), User: spec.Owner}
 	if c := img.Container; c != nil {
 		if command.Dir = cmp.Or(o.dir, c.WorkDir); len(argv) == 0 {
@@ -93,6 +108,13 @@ func (o runOptions) run(argv []string) (err error) {
 	box, err := sandboxRuntime().Start(ctx, spec)
 	if err != nil {
 		return err
+	}
+	if network != nil {
+		stop, err := network.serve(box.NIC())
+		if err != nil {
+			return errors.Join(err, box.Destroy())
+		}
+		defer stop()
 	}
 	result, err := o.attend(ctx, box, img, command, signals)
 	if destroyErr := box.Destroy(); err == nil {

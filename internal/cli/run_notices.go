@@ -1,0 +1,145 @@
+package cli
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"net"
+	"net/netip"
+	"os"
+	"strconv"
+	"strings"
+	"sync"
+
+	"belljar/internal/egress"
+	"belljar/internal/text"
+)
+
+// maxNotices bounds what a guest can make us print.
+const maxNotices = 20
+
+// notices are our own lines among a guest's output.
+type notices struct {
+	to io.Writer
+	// raw says that the terminal does not return to the margin by itself.
+	raw bool
+
+	mu   sync.Mutex
+	said map[string]bool
+}
+
+func (n *notices) say(message string) {
+	end := "\n"
+	if n.raw {
+		end = "\r\n"
+	}
+	fmt.Fprint(n.to, "belljar: "+text.Line(text.Cut(message, 1000))+end)
+}
+
+func (n *notices) once(message string) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if n.said[message] || len(n.said) > maxNotices {
+		return
+	}
+	if n.said == nil {
+		n.said = map[string]bool{}
+	}
+	if n.said[message] = true; len(n.said) > maxNotices {
+		message = "more was refused than is shown here; --network-log FILE records it all"
+	}
+	n.say(message)
+}
+
+// decided tells of what was refused, or failed, with the flags that would allow it.
+func (n *notices) decided(d egress.Decision) {
+	if d.Allowed && d.Reason == "" {
+		return
+	}
+	what := text.Cut(d.Host, 255)
+	if d.Port != 0 {
+		what = net.JoinHostPort(what, strconv.Itoa(d.Port))
+	}
+	if d.Method != "" {
+		what = text.Cut(d.Method, 20) + " " + what
+	}
+	if d.Allowed {
+		n.once(what + ": " + d.Reason)
+		return
+	}
+	var flags []string
+	// Only what ParseRule passes is offered, since the user will paste it into a shell.
+	if rule, err := egress.ParseRule(d.Rule); err == nil {
+		if written := rule.String(); strings.ContainsAny(written, " *[") {
+			flags = append(flags, "--allow-host '"+written+"'")
+		} else {
+			flags = append(flags, "--allow-host "+written)
+		}
+	}
+	if addr, ok := addressIn(d.Address, d.Host); ok && d.Private {
+		flags = append(flags, "--admit "+addr.String())
+	}
+	message := "refused " + what + ": " + d.Reason
+	if len(flags) > 0 {
+		message += "; to allow it, add " + strings.Join(flags, " ")
+	}
+	n.once(message)
+}
+
+// addressIn finds the first that is an address, with or without a port.
+func addressIn(candidates ...string) (netip.Addr, bool) {
+	for _, s := range candidates {
+		if host, _, err := net.SplitHostPort(s); err == nil {
+			s = host
+		}
+		if addr, err := netip.ParseAddr(s); err == nil {
+			return addr.Unmap().WithZone(""), true
+		}
+	}
+	return netip.Addr{}, false
+}
+
+// decisionLog is the file of --network-log. With none, it drops what it is given.
+type decisionLog struct {
+	notices *notices
+
+	mu   sync.Mutex
+	file *os.File
+}
+
+func openDecisionLog(path string, notices *notices) (log *decisionLog, err error) {
+	log = &decisionLog{notices: notices}
+	if path != "" {
+		if log.file, err = os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600); err != nil {
+			return nil, fmt.Errorf("--network-log: %w; name a file that you can write", err)
+		}
+	}
+	return log, nil
+}
+
+func (l *decisionLog) write(d egress.Decision) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.file == nil {
+		return
+	}
+	line := struct {
+		Version int `json:"version"`
+		egress.Decision
+	}{1, d}
+	line.Host, line.Method, line.Reason = text.Line(d.Host), text.Line(d.Method), text.Line(d.Reason)
+	if err := json.NewEncoder(l.file).Encode(line); err != nil {
+		l.notices.say(fmt.Sprintf("--network-log: %v; the log ends here", err))
+		_ = l.file.Close()
+		l.file = nil
+	}
+}
+
+func (l *decisionLog) close() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.file != nil {
+		_ = l.file.Close() // Each line was written through.
+		l.file = nil
+	}
+}
