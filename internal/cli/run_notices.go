@@ -67,36 +67,32 @@ func (n *notices) decided(d egress.Decision) {
 		n.once(what + ": " + d.Reason)
 		return
 	}
-	var flags []string
-	// Only what ParseRule passes is offered, since the user will paste it into a shell.
-	if rule, err := egress.ParseRule(d.Rule); err == nil {
+	message := "refused " + what + ": " + d.Reason
+	if flags := flagsToAllow(d); len(flags) > 0 {
+		message += "; to allow it, add " + strings.Join(flags, " ")
+	}
+	n.once(message)
+}
+
+// flagsToAllow offers only what parses as a rule or an address, since the user will paste it into a shell.
+func flagsToAllow(d egress.Decision) (flags []string) {
+	addr, err := netip.ParseAddr(d.Address)
+	// A name is resolved only once a rule allows it, and a second rule could undo that one's methods.
+	allowed := err == nil && d.Private && d.Host != d.Address && d.Host != egress.HostLoopback
+	if rule, err := egress.ParseRule(d.Rule); err == nil && !allowed {
 		if written := rule.String(); strings.ContainsAny(written, " *[") {
 			flags = append(flags, "--allow-host '"+written+"'")
 		} else {
 			flags = append(flags, "--allow-host "+written)
 		}
 	}
-	if addr, ok := addressIn(d.Address, d.Host); ok && d.Private {
-		flags = append(flags, "--admit "+addr.String())
+	switch {
+	case d.Private && err == nil:
+		flags = append(flags, "--admit "+addr.Unmap().WithZone("").String())
+	case d.Private && d.Host == egress.HostLoopback:
+		flags = append(flags, "--admit 127.0.0.1")
 	}
-	message := "refused " + what + ": " + d.Reason
-	if len(flags) > 0 {
-		message += "; to allow it, add " + strings.Join(flags, " ")
-	}
-	n.once(message)
-}
-
-// addressIn finds the first that is an address, with or without a port.
-func addressIn(candidates ...string) (netip.Addr, bool) {
-	for _, s := range candidates {
-		if host, _, err := net.SplitHostPort(s); err == nil {
-			s = host
-		}
-		if addr, err := netip.ParseAddr(s); err == nil {
-			return addr.Unmap().WithZone(""), true
-		}
-	}
-	return netip.Addr{}, false
+	return flags
 }
 
 // decisionLog is the file of --network-log. With none, it drops what it is given.
