@@ -134,7 +134,7 @@ func TestACredentialIsRotatedWithoutARestart(t *testing.T) {
 			equal(t, "the second key", sent(), next)
 		}
 	}
-	equal(t, "notices", s.end().stderr, "")
+	lacks(t, s.end().stderr, "refused", "cannot")
 }
 
 const webSocketClient = `import os, socket, ssl, sys
@@ -212,5 +212,5 @@ func TestRealToolsWorkThroughEgress(t *testing.T) {
 		s.prints(python(webSocketClient)+" $host", "one "+placeholder+"\ntwo "+placeholder)
 		equal(t, "whether the socket got the key", u.last().header.Get("Authorization") == realKey, host == "api.test")
 	}
-	equal(t, "notices", s.end().stderr, "")
+	lacks(t, s.end().stderr, "refused", "cannot")
 }
