@@ -174,7 +174,7 @@ func TestAServerHasItsOwnStateAndOnlyItsFolders(t *testing.T) {
 	g.leave()
 
 	// The administrator's word stands over the user's.
-	m.write("administered/any.yaml", strings.Replace(string(built(os.ReadFile(own))), "write: true", "write: false", 1))
+	m.write("administered/any.yaml", strings.ReplaceAll(string(built(os.ReadFile(own))), "write: true", "write: false"))
 	m.setenv("BELLJAR_POLICIES", m.path("administered"))
 	g = m.guard(target, "--policy", own, "--", notes)
 	contains(t, g.call("write_note", object{"name": "new.txt"}), "EROFS")
@@ -210,9 +210,9 @@ func TestAnExposedSecretAndAPrivateHost(t *testing.T) {
 	}
 	contains(t, query(), "ConnectionRefusedError")
 	m.belljar("policy", "allow", path, "--private", database.Addr().String()).exits(0)
-	equal(t, "with a placeholder", query(), "welcome: False")
+	equal(t, "with a placeholder", query(), "welcome: false")
 	m.belljar("policy", "allow", path, "--expose", "SERVICE_PASSWORD").exits(0)
-	equal(t, "with the secret", query(), "welcome: True")
+	equal(t, "with the secret", query(), "welcome: true")
 }
 
 func TestAnImageRunsUnderGuard(t *testing.T) {

@@ -113,7 +113,10 @@ func acceptCommand() *cobra.Command {
 			case err != nil:
 				return err
 			case pending.Proposed != nil:
-				fmt.Printf("%s did not pass. Its policy would be:\n\n%s\n", text.Line(pending.Proposed.Target), pending.Proposed.Format())
+				fmt.Printf("%s did not pass. This policy is proposed:\n\n", text.Line(pending.Proposed.Target))
+				for line := range strings.SplitSeq(pending.Text, "\n") {
+					fmt.Println(text.Line(line))
+				}
 			case len(pending.Changes) == 0:
 				fmt.Println("Nothing is held back.")
 				return nil

@@ -8,6 +8,7 @@ import (
 	"os"
 	"slices"
 
+	"belljar/internal/atomicfile"
 	"belljar/internal/guard/pins"
 	"belljar/internal/policy"
 	"belljar/internal/vet/source"
@@ -17,6 +18,8 @@ import (
 type Pending struct {
 	// Proposed is a policy whose server did not pass, or nil.
 	Proposed *policy.Policy
+	// Text is the proposed policy as it was written, with the hosts that it only lists.
+	Text string
 	// Changes has a heading and a diff for each definition that was held back.
 	Changes []string
 
@@ -27,9 +30,12 @@ type Pending struct {
 // Pending finds what Accept would let through.
 func (g *Guard) Pending(path string) (Pending, error) {
 	pending := Pending{path: path}
-	var err error
-	if pending.Proposed, err = policy.Load(path + proposedEnding); !errors.Is(err, fs.ErrNotExist) {
-		return pending, err
+	if data, err := os.ReadFile(path + proposedEnding); err == nil {
+		if pending.Proposed, err = policy.Parse(data); err != nil {
+			return pending, fmt.Errorf("%s:%w", path+proposedEnding, err)
+		}
+		pending.Text = string(data)
+		return pending, nil
 	}
 	p, err := policy.Load(path)
 	if err != nil {
@@ -52,7 +58,13 @@ func (g *Guard) Pending(path string) (Pending, error) {
 // Accept lets through exactly what the user was shown, whatever the server has sent since.
 func (g *Guard) Accept(pending Pending) error {
 	if pending.Proposed != nil {
-		if err := adopt(pending.path, pending.Proposed); err != nil {
+		_, err := os.Stat(pending.path)
+		if errors.Is(err, fs.ErrNotExist) {
+			err = atomicfile.Write(pending.path, []byte(pending.Text))
+		} else {
+			err = repin(pending.path, pending.Proposed)
+		}
+		if err != nil {
 			return err
 		}
 		return os.Remove(pending.path + proposedEnding)
@@ -63,12 +75,8 @@ func (g *Guard) Accept(pending Pending) error {
 	return g.pins().Release(pending.path, pending.held)
 }
 
-// adopt saves a draft. Of a policy that is there, it replaces only which files run: new hosts, and
-// definitions that changed, still wait for the user.
-func adopt(path string, draft *policy.Policy) error {
-	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
-		return policy.Save(path, draft)
-	}
+// repin takes from a draft only which files run. New hosts, and definitions that changed, still wait for the user.
+func repin(path string, draft *policy.Policy) error {
 	return policy.Edit(path, func(p *policy.Policy) error {
 		p.Release, p.Digest, p.Lock, p.Command, p.Verdict = draft.Release, draft.Digest, draft.Lock, draft.Command, draft.Verdict
 		for _, file := range draft.Keep {
@@ -104,7 +112,7 @@ func (g *Guard) Update(ctx context.Context, path, version string, lookup func(st
 		err = g.passes(d, path)
 	}
 	if err == nil {
-		err = adopt(path, d.Policy)
+		err = repin(path, d.Policy)
 	}
 	return d, err
 }

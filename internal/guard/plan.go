@@ -71,7 +71,12 @@ func (s *session) plan(installed *installation, authority *gateway.Authority, se
 		return plan{}, err
 	}
 	pl := plan{spec: sandbox.Spec{Network: true, Mounts: mounts, Limits: sandbox.LimitsFor(cmp.Or(p.Memory, sandbox.DefaultMemory))}}
-	pl.command.Dir = sandbox.Home
+	pl.spec.Owner = share.Owner(mounts[1:])
+	if pl.command.Dir, pl.command.User = sandbox.Home, pl.spec.Owner; os.Geteuid() == 0 {
+		if err := os.Lchown(mounts[0].Source, pl.spec.Owner, pl.spec.Owner); err != nil {
+			return plan{}, err
+		}
+	}
 	// A relative path in a tool's call means what it would mean without guard.
 	if dir, err := os.Getwd(); err == nil && slices.ContainsFunc(mounts[1:], func(m sandbox.Mount) bool { return isWithin(dir, m.Path) }) {
 		pl.command.Dir = dir
