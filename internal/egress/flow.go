@@ -105,7 +105,8 @@ func (f *flow) serveRaw(guest, server *peer) {
 		f.splice(guest, server, func() error { return f.passRaw(guest, server) }, func() error { return pump(guest, server) })
 		return
 	}
-	if f.failure == nil {
+	// A connection that ends before either side has spoken has broken no rule.
+	if f.failure == nil && len(guest.ahead)+len(server.ahead) > 0 {
 		f.log(*refusal)
 	}
 	if f.tap != nil {
