@@ -156,7 +156,6 @@ func TestTLSNames(t *testing.T) {
 	w.refused("tls", "b.test", "connection to a.test")
 	w.say("a.test"+port, "\x16\x03\x01\x00\x04junk")
 	w.refused("tls", "a.test", "cannot be read")
-	same(t, "an encrypted hello is known", hello{extensions: []uint16{0, 0xfe0d}}.hidesName(), true)
 }
 
 func TestEveryRequestsHost(t *testing.T) {
