@@ -15,6 +15,8 @@ import (
 	"regexp"
 	"slices"
 	"time"
+
+	"belljar/internal/sandbox/gvisor"
 )
 
 // size is an amount of memory, in bytes.
@@ -39,6 +41,14 @@ type pair = comparison[time.Duration]
 type bench struct{ belljar, dir string }
 
 func main() {
+	// The egress rows start sandboxes from this process, and those run its binary again.
+	if role := gvisor.Role(); role != nil {
+		if err := role(); err != nil {
+			fmt.Fprintln(os.Stderr, err)
+			os.Exit(1)
+		}
+		return
+	}
 	only := flag.String("only", "", "measure only what matches this pattern")
 	flaws := flag.Bool("flaws", false, "in place of timing anything, try the probes on published flaws")
 	flag.Parse()
@@ -67,7 +77,7 @@ func measureAll(only *regexp.Regexp, flaws bool) error {
 	if err := measureEach(only, slices.Concat(b.runPairs(), b.guardPairs(), b.vetPairs(), b.auditPairs())); err != nil {
 		return err
 	}
-	return errors.Join(measureEach(only, b.auditSizes()), b.probeCost(only))
+	return errors.Join(measureEach(only, b.auditSizes()), b.probeCost(only), b.egressCost(only))
 }
 
 func measureEach[T amount](only *regexp.Regexp, rows []comparison[T]) error {
