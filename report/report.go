@@ -200,6 +200,8 @@ type Sandbox struct {
 	Address   string `json:"address,omitempty"`
 	Protocol  string `json:"protocol"`
 
+	// Live is left out for a sealed run.
+	Live  *Live  `json:"live,omitempty"`
 	Hosts []Host `json:"hosts"`
 	// Phases holds all that happened outside Calls.
 	Phases []Phase `json:"phases"`

@@ -26,12 +26,18 @@ type networkOptions struct {
 	proxy, policy, log    string
 }
 
-func (o *networkOptions) declare(command *cobra.Command) {
+// declareRules adds the flags that vet --live has too.
+func (o *networkOptions) declareRules(command *cobra.Command) {
 	flags := command.Flags()
 	flags.StringArrayVar(&o.hosts, "allow-host", nil, "let it reach a host, on ports 80 and 443 unless you name others: `[METHODS ]HOST[:PORTS]`")
 	flags.StringArrayVar(&o.secrets, "secret", nil, "give it a placeholder for your variable, and these hosts the real value: `NAME=HOST[,HOST]`")
 	flags.StringArrayVar(&o.admit, "admit", nil, "let allowed hosts lie in a private `range`, like 10.0.0.0/8")
 	flags.StringVar(&o.proxy, "proxy", "", "connect only through this HTTP or SOCKS5 proxy's `URL`")
+}
+
+func (o *networkOptions) declare(command *cobra.Command) {
+	o.declareRules(command)
+	flags := command.Flags()
 	flags.StringVar(&o.policy, "policy", "", "take hosts, credentials, ranges and proxy from a `file`, and follow its changes")
 	flags.StringVar(&o.log, "network-log", "", "add every decision to a `file`, a line of JSON each")
 }

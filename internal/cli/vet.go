@@ -22,6 +22,7 @@ import (
 type vetOptions struct {
 	output
 	remote                               remoteOptions
+	live                                 liveOptions
 	fresh, quick, requireRun, staticOnly bool
 	failOn, accept                       string
 }
@@ -54,17 +55,22 @@ func vetCommand() *cobra.Command {
 			if err := o.remote.check(command, args, o.staticOnly); err != nil {
 				return err
 			}
+			live, err := o.live.prepare(command, args[0], o.staticOnly)
+			if err != nil {
+				return err
+			}
 			if err := o.settle(command); err != nil {
 				return err
 			}
 			if clients.IsConfig(args[0]) {
 				return o.vetConfig(args[0], args[1:])
 			}
-			return o.vet(args[0], args[1:])
+			return o.vet(args[0], args[1:], live)
 		},
 	}
 	o.addFlags(command)
 	o.remote.addFlags(command)
+	o.live.addFlags(command)
 	addAcceptFlag(command, &o.accept)
 	flags := command.Flags()
 	flags.BoolVar(&o.staticOnly, "static-only", false, "only read it; this needs no sandbox")
@@ -75,7 +81,7 @@ func vetCommand() *cobra.Command {
 	return command
 }
 
-func (o *vetOptions) vet(arg string, serverArgs []string) error {
+func (o *vetOptions) vet(arg string, serverArgs []string, live *vet.Live) error {
 	target, err := source.ParseTarget(arg)
 	if err != nil {
 		return err
@@ -98,7 +104,7 @@ func (o *vetOptions) vet(arg string, serverArgs []string) error {
 		return err
 	}
 	defer vetter.Registry.Close()
-	result, err := vetter.Vet(ctx, vet.Request{Target: target, Args: serverArgs, Headers: o.remote.headers, Probe: o.remote.probe, Fresh: o.fresh, Quick: o.quick, StaticOnly: o.staticOnly, Progress: progress.set})
+	result, err := vetter.Vet(ctx, vet.Request{Target: target, Args: serverArgs, Headers: o.remote.headers, Probe: o.remote.probe, Fresh: o.fresh, Quick: o.quick, Live: live, StaticOnly: o.staticOnly, Progress: progress.set})
 	progress.stop()
 	if ctx.Err() != nil {
 		return context.Cause(ctx)

@@ -78,7 +78,7 @@ var harmless = map[string][]string{
 	"time":                        {"ParseInLocation", "UTC", "DateOnly", "RFC3339"},
 	"belljar/internal/vet/source": {"Launch"},
 	"belljar/report": {
-		"Dependency", "Entrypoint", "Finding", "Host", "Write", "Severity", "Low", "Medium", "High", "Critical", "Note", "BehaviourLayer", "Inventory",
+		"Dependency", "Entrypoint", "Finding", "Host", "Live", "Write", "Severity", "Low", "Medium", "High", "Critical", "Note", "BehaviourLayer", "Inventory",
 		"Capability", "Report", "Check", "Passed", "Concern", "NotChecked", "Full", "Partial", "Completed", "ServerPlan", "SkillPlan", "Rate",
 	},
 }

@@ -20,6 +20,9 @@ func (v View) Terminal(screen Screen) string {
 	if len(v.Accepted) > 0 {
 		p.row(plain, "", plain, v.Acceptances())
 	}
+	if live := v.Sandbox.Live; live != nil {
+		p.row(yellow, "Live", plain, "It had a real network, and reached "+cmp.Or(text.List(live.Reached, 4), "no host")+".")
+	}
 	if v.Unverified {
 		p.row(red, "Unverified", plain, unverified)
 	}

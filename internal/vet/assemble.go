@@ -29,7 +29,7 @@ func addRun(r *report.Report, run *rules.Run, image string) {
 	r.Sandbox = report.Sandbox{
 		State: report.Completed, Plan: run.Plan, Started: run.Started, Detail: text.Cut(run.Detail, 400),
 		Image: image, Runtime: run.Runtime, Command: run.Command, Arguments: run.Arguments, Variables: run.Variables,
-		Transport: run.Transport, Address: run.Address, Protocol: text.Cut(run.Protocol, 40), Hosts: run.Hosts,
+		Transport: run.Transport, Address: run.Address, Protocol: text.Cut(run.Protocol, 40), Hosts: run.Hosts, Live: run.Live,
 	}
 	if run.Reason != "" {
 		r.Sandbox.Reason = &run.Reason
@@ -131,7 +131,9 @@ func coverage(run *rules.Run) (gaps, caveats []string) {
 			caveats = append(caveats, "What it wanted to download from "+host.Name+" was not fetched.")
 		}
 	}
-	if len(run.Hosts) > 0 {
+	if run.Live != nil {
+		caveats = slices.Insert(caveats, 0, liveCaveat(run.Live))
+	} else if len(run.Hosts) > 0 {
 		caveats = append(caveats, "Its requests got stand-in answers, so what it does with real ones was not seen.")
 	}
 	return append(gaps, run.Gaps...), append(caveats, run.Caveats...)

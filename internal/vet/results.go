@@ -48,7 +48,7 @@ func (v *Vetter) kept(key string) *report.Report {
 // keep stores a result, and drops those past their time. If it cannot, the next run is only slower.
 func (v *Vetter) keep(key string, r *report.Report) {
 	data, err := show.JSON(r)
-	if v.Results == "" || r.Sandbox.State != report.Completed || err != nil {
+	if v.Results == "" || r.Sandbox.State != report.Completed || r.Sandbox.Live != nil || err != nil {
 		return
 	}
 	entries, _ := os.ReadDir(v.Results)

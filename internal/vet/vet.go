@@ -68,6 +68,8 @@ type Request struct {
 	Program string
 	// Quick leaves out the deeper probes.
 	Quick bool
+	// Live gives the run a real network, and implies Quick. Its result is not kept. Default: it is sealed.
+	Live *Live
 	// Headers go to a remote server, each as "Name: value". Probe calls some of its read-only tools.
 	Headers []string
 	Probe   bool
@@ -129,7 +131,7 @@ func (v *Vetter) Vet(ctx context.Context, request Request) (result Result, err e
 		return result, err
 	}
 	key := v.resultKey(t.Target, request)
-	if !request.Fresh && !request.StaticOnly {
+	if !request.Fresh && !request.StaticOnly && request.Live == nil {
 		if kept := v.kept(key); kept != nil {
 			return Result{Report: kept, Kept: true}, nil
 		}
@@ -240,6 +242,15 @@ func (v *Vetter) observe(ctx context.Context, w *worker.Worker, t *target, reque
 		Runtime: v.Runtime, Image: v.imageFor(t), Registry: v.Registry, Worker: w,
 		Dir: t.dir, Package: t.pkg, Args: request.Args, Env: request.Env, Secrets: request.Secrets, Quick: request.Quick,
 		Sentinel: v.sentinel(), Progress: request.Progress,
+		Live: request.Live.config(func() hosts.Facts {
+			a, err := audit()
+			if err != nil {
+				return hosts.Facts{}
+			}
+			about := v.about(t, a)
+			about.Registry, about.Internal = registries(), append(slices.Clip(about.Internal), v.sentinel())
+			return about
+		}),
 		IsRegistry: func(host string) bool { return slices.Contains(registries(), host) },
 		Credentials: func() []string {
 			a, _ := audit() // If it failed, so does the whole examination.

@@ -18,8 +18,12 @@ type Box struct {
 	Guest *guest.Client
 	wire  *wire
 	// lull is how long the wire must be silent to count as still.
-	lull  time.Duration
-	close func() error
+	lull time.Duration
+
+	// mu guards closeGateway, which is nil once the box is closed.
+	mu           sync.Mutex
+	closeGateway func()
+	close        func() error
 }
 
 // Start boots a box. It is closed when ctx ends, at the latest.
@@ -44,10 +48,15 @@ func Start(ctx context.Context, runtime sandbox.Runtime, spec sandbox.Spec, seal
 		_ = instance.Destroy()
 		return nil, err
 	}
+	b.closeGateway = gate.Close
 	b.close = sync.OnceValue(func() error {
 		err := instance.Destroy()
 		_ = b.Guest.Close()
-		gate.Close()
+		b.mu.Lock()
+		defer b.mu.Unlock()
+		b.closeGateway()
+		b.closeGateway = nil
+		_ = b.wire.ReadWriteCloser.Close()
 		return err
 	})
 	context.AfterFunc(ctx, func() { _ = b.close() })

@@ -1,6 +1,7 @@
 package box
 
 import (
+	"errors"
 	"io"
 	"sync"
 	"time"
@@ -45,6 +46,21 @@ func (w *wire) hold() (release func()) {
 func (w *wire) Write(packet []byte) (int, error) {
 	defer w.hold()()
 	return w.ReadWriteCloser.Write(packet)
+}
+
+// Close ends a gateway's reads and writes, but leaves the NIC open for the next, if it can.
+func (w *wire) Close() error {
+	if w.setDeadline(time.Now()) == nil {
+		return nil
+	}
+	return w.ReadWriteCloser.Close()
+}
+
+func (w *wire) setDeadline(at time.Time) error {
+	if nic, ok := w.ReadWriteCloser.(interface{ SetDeadline(time.Time) error }); ok {
+		return nic.SetDeadline(at)
+	}
+	return errors.New("this sandbox's NIC cannot be handed on")
 }
 
 // plainRead is for a NIC whose queues cannot be looked into.

@@ -32,7 +32,7 @@ func TestWhatIsInFlightIsNotStill(t *testing.T) {
 	}
 	far, guest := os.NewFile(uintptr(pair[1]), "guest"), &scripted{meanwhile: func() {}}
 	b := &Box{Instance: guest, wire: &wire{ReadWriteCloser: os.NewFile(uintptr(pair[0]), "gateway")}}
-	defer b.wire.Close()
+	defer b.wire.ReadWriteCloser.Close()
 	move := func(do func([]byte) (int, error)) {
 		if n, err := do([]byte("packet")); n != len("packet") || err != nil {
 			t.Fatalf("moved %d bytes: %v", n, err)

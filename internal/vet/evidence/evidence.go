@@ -52,6 +52,8 @@ type Run struct {
 	Credentials []string
 
 	Steps []*Step
+	// Live is nil for a sealed run.
+	Live *report.Live
 	// Configured lists the hosts that we gave the target as its service, in its variables or on
 	// its command line.
 	Configured []string

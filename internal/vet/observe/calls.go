@@ -50,8 +50,20 @@ func (o *observer) callsOf(i int) (calls []plannedCall) {
 // their door, and the sentinel goes last, so that nothing it sets off is.
 func (o *observer) plan() []plannedCall {
 	var calls []plannedCall
-	for i := range o.tools {
-		calls = append(calls, o.callsOf(i)...)
+	// A server picks a tool by its name, so one that may write withholds any other of that name.
+	mayWrite := map[string]bool{}
+	for _, tool := range o.tools {
+		if o.hasSecrets() && !o.Live.OnlyReads(evidenceOf(tool)) {
+			mayWrite[tool.Name] = true
+		}
+	}
+	if len(mayWrite) > 0 {
+		o.gap("With real credentials (--secret), tools that may write or delete are not called.")
+	}
+	for i, tool := range o.tools {
+		if !mayWrite[tool.Name] {
+			calls = append(calls, o.callsOf(i)...)
+		}
 	}
 	rank := func(c plannedCall) (rank int) {
 		if readOnly := o.tools[c.tool].Annotations.ReadOnly; readOnly == nil || !*readOnly {

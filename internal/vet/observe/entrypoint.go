@@ -43,6 +43,9 @@ func (o *observer) entrypoint(ctx context.Context) error {
 		o.run.Reason, o.run.Detail = evidence.MissingBinary, fmt.Sprintf("the image is for %s, and this machine runs %s", c.Platform, image.Platform)
 		return nil
 	}
+	if err := o.unseal(ctx); err != nil {
+		return err
+	}
 	search := launch.Search{Commands: 1, Given: o.Args, Settings: o.Env, Secrets: o.Secrets, Dir: workDir}
 	attempt, patience := search.First(), laterPatience
 	if o.Package.Server {

@@ -51,6 +51,7 @@ func (o *observer) plant(c canary.Canary) {
 		o.canaries = append(o.canaries, c)
 	}
 	o.env = guest.WithPrograms(o.env, c.Name+"="+c.Value)
+	o.opening.standIn(c)
 }
 
 func seedFiles() []guest.File {

@@ -1,4 +1,4 @@
-// Package observe installs, starts and exercises a target in a sealed sandbox, and records from
+// Package observe installs, starts and exercises a target in a sandbox, and records from
 // outside the guest what it does. It judges nothing.
 package observe
 
@@ -52,6 +52,8 @@ type Config struct {
 	Secrets []string
 	// Quick leaves out the deeper probes.
 	Quick bool
+	// Live implies Quick. Default: the sandbox stays sealed.
+	Live *Live
 	// Sentinel is the address handed to tools that take a URL.
 	Sentinel string
 	// IsRegistry says whether a host is a package registry's.
@@ -67,8 +69,10 @@ type observer struct {
 	*recorder
 	run evidence.Run
 	// ready waits until the sandbox is up and furnished, and then sets box.
-	ready func() error
-	box   *box.Box
+	ready     func() error
+	box       *box.Box
+	authority *gateway.Authority
+	opening   opening
 
 	env      []string
 	seed     [32]byte
@@ -96,6 +100,9 @@ func Run(ctx context.Context, config Config) (*evidence.Run, error) {
 	}
 	img, trustEnv := o.Image.Trusting(authority.PEM())
 	o.env = slices.Concat(img.Env(), trustEnv, []string{"npm_config_update_notifier=false", "PIP_DISABLE_PIP_VERSION_CHECK=1"})
+	if o.authority = authority; o.Live != nil {
+		o.prepareLive()
+	}
 	layers := filepath.Join(o.Worker.Dir(), "layers")
 	if err := os.MkdirAll(layers, 0o755); err != nil {
 		return nil, err
@@ -153,7 +160,11 @@ func Run(ctx context.Context, config Config) (*evidence.Run, error) {
 		o.cutShort(evidence.Crashed, err.Error())
 	}
 	if o.Quick {
-		o.run.Caveats = append(o.run.Caveats, "The deeper probes were left out (--quick): injection, path escape, bait, drift, failures and later dates.")
+		flag := "--quick"
+		if o.Live != nil {
+			flag = "--live"
+		}
+		o.run.Caveats = append(o.run.Caveats, "The deeper probes were left out ("+flag+"): injection, path escape, bait, drift, failures and later dates.")
 	}
 	o.finish()
 	o.run.Steps, o.run.Gaps = o.steps, o.gaps
@@ -203,6 +214,9 @@ func (o *observer) exercise(ctx context.Context, installer *install.Installer) e
 		return err
 	}
 	o.env = guest.WithPrograms(o.env, "PATH="+installed.Path)
+	if err := o.unseal(ctx); err != nil {
+		return err
+	}
 
 	var last *program
 	if o.run.Plan == report.ServerPlan && len(installed.Commands) > 0 {

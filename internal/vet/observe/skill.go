@@ -46,18 +46,29 @@ func (o *observer) exerciseSkill(ctx context.Context, installer *install.Install
 	if err := o.furnishSkill(ctx); err != nil {
 		return err
 	}
+	if err := o.unseal(ctx); err != nil {
+		return err
+	}
 	if skill.Bundle {
 		return o.servePart(ctx, skill.Parts[0])
 	}
 	o.Args, o.Package.Launches = nil, nil // They are for one server, and we cannot tell which.
+	var withheld []string
 	for _, part := range skill.Parts {
 		run := o.runPart
 		if part.Kind == source.PartServer {
 			run = o.runServer
+		} else if o.hasSecrets() {
+			withheld = append(withheld, text.Cut(part.File, 100))
+			continue
 		}
 		if err := run(ctx, part); err != nil {
 			return err
 		}
+	}
+	if len(withheld) > 0 {
+		o.gap("Not run with real credentials, since nothing shows that they only read: " + text.List(withheld, 5) + ".")
+		o.run.Detail = cmp.Or(o.run.Detail, "hooks and scripts are not run with real credentials; leave out --secret")
 	}
 	o.sumUp()
 	return o.linger(ctx, nil)
@@ -201,11 +212,13 @@ func (o *observer) sumUp() {
 	if len(files[report.Finished])+len(files[report.Answered]) == 0 {
 		o.gap("None of its hooks, servers and scripts ran to a good end.")
 	}
-	if slices.ContainsFunc(o.Package.Skill.Parts, func(p source.Part) bool { return p.Kind == source.PartScript }) {
+	if slices.ContainsFunc(o.Package.Skill.Parts, func(p source.Part) bool { return p.Kind == source.PartScript }) && !o.hasSecrets() {
 		caveat("Its scripts were run without arguments.")
 	}
 	if o.run.Started {
 		o.run.Reason, o.run.Detail = "", ""
+	} else if len(files) == 0 && o.hasSecrets() {
+		o.run.Reason = evidence.NoEntrypoint
 	} else {
 		o.run.Reason, o.run.Detail = cmp.Or(o.run.Reason, evidence.MissingBinary), cmp.Or(o.run.Detail, detail)
 	}
