@@ -252,20 +252,22 @@ func TestBadNetworkFlags(t *testing.T) {
 	must(t, os.Symlink(m.write("plain.yaml", "version: 1\n"), m.path("shared/link.yaml")))
 	m.write("filed.yaml", "credentials:\n  KEY: {hosts: [a.test], file: "+m.path("shared/key")+"}\n")
 	for flags, want := range map[string]string{
-		"--allow-host a.test/path":                      "not a path",
-		"--allow-host a.test:0":                         "from 1 to 65535",
-		"--secret KEY":                                  "API_KEY=api.example.com",
-		"--secret KEY=" + realKey:                       "API_KEY=api.example.com",
-		"--secret OTHER=" + realKey:                     "the value stays in your variable",
-		"--secret KEY=*":                                "come hosts",
-		"--secret UNSET=a.test":                         "export it first",
-		"--admit 10/8":                                  "like 10.0.0.0/8",
-		"--proxy ftp://me:" + realKey + "@a.test":       "socks5://",
-		"--policy missing.yaml":                         "check the path",
-		"--network-log missing/log":                     "a file that you can write",
-		"--mount shared:rw --policy shared/policy.yaml": "rewrite its own rules",
-		"--mount shared:rw --policy shared/link.yaml":   "rewrite its own rules",
-		"--mount shared --policy filed.yaml":            "could read the value of KEY",
+		"--allow-host a.test/path":                           "not a path",
+		"--allow-host a.test:0":                              "from 1 to 65535",
+		"--secret KEY":                                       "API_KEY=api.example.com",
+		"--secret KEY=" + realKey:                            "API_KEY=api.example.com",
+		"--secret OTHER=" + realKey:                          "the value stays in your variable",
+		"--secret " + realKey + "=a.test":                    "API_KEY=api.example.com",
+		"--mount shared:guarded --policy shared/policy.yaml": "rewrite its own rules",
+		"--secret KEY=*":                                     "come hosts",
+		"--secret UNSET=a.test":                              "export it first",
+		"--admit 10/8":                                       "like 10.0.0.0/8",
+		"--proxy ftp://me:" + realKey + "@a.test":            "socks5://",
+		"--policy missing.yaml":                              "check the path",
+		"--network-log missing/log":                          "a file that you can write",
+		"--mount shared:rw --policy shared/policy.yaml":      "rewrite its own rules",
+		"--mount shared:rw --policy shared/link.yaml":        "rewrite its own rules",
+		"--mount shared --policy filed.yaml":                 "could read the value of KEY",
 	} {
 		r := m.sh("echo ran", strings.Fields(flags)...)
 		r.refuses(125, want)

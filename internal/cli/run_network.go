@@ -128,7 +128,9 @@ func (o networkOptions) parse() (*policy.Policy, error) {
 func parseSecret(arg string) (policy.Credential, error) {
 	name, hosts, _ := strings.Cut(arg, "=")
 	c, value := policy.Credential{Name: name}, os.Getenv(name)
-	if !policy.IsVariable(name) || hosts == "" || hosts == value {
+	// The shell turns $NAME=HOST into VALUE=HOST.
+	expanded := value == "" && slices.ContainsFunc(os.Environ(), func(variable string) bool { return strings.HasSuffix(variable, "="+name) })
+	if !policy.IsVariable(name) || hosts == "" || hosts == value || expanded {
 		return c, errors.New("--secret takes your variable's name and the hosts that may see its value, as in --secret API_KEY=api.example.com")
 	}
 	for written := range strings.SplitSeq(hosts, ",") {

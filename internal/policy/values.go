@@ -85,12 +85,10 @@ func noteOf(nodes ...*yaml.Node) string {
 	return ""
 }
 
-var (
-	// bare matches what needs no quotes anywhere, even inside brackets.
-	bare = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`^(?:[\w/]|~/|--?\w)(?:[\w./@+=:-]*[\w./=+-])?$`)
-	})
-)
+// bare matches what needs no quotes anywhere, even inside brackets.
+var bare = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^(?:[\w/]|~/|--?\w)(?:[\w./@+=:-]*[\w./=+-])?$`)
+})
 
 // quote writes any string as one printable line that reads back the same.
 func quote(s string) string {
