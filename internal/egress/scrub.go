@@ -15,7 +15,11 @@ import (
 )
 
 // form is one spelling of a secret, with the same spelling of its placeholder.
-type form struct{ real, standIn []byte }
+type form struct {
+	real, standIn []byte
+	// sieve may be nil.
+	sieve *sieve
+}
 
 type forms []form
 
@@ -23,7 +27,7 @@ func (fs forms) with(real, standIn string) forms {
 	if real == "" || slices.ContainsFunc(fs, func(f form) bool { return string(f.real) == real }) {
 		return fs
 	}
-	return append(fs, form{[]byte(real), []byte(standIn)})
+	return append(fs, form{real: []byte(real), standIn: []byte(standIn)})
 }
 
 func formsOf(credentials []Credential) (all forms) {
@@ -49,7 +53,7 @@ func formsOf(credentials []Credential) (all forms) {
 		}
 		all = append(all, fs...)
 	}
-	return all
+	return all.sifted()
 }
 
 // spellers are the ways in which servers and their libraries commonly quote a value.
@@ -132,7 +136,7 @@ func (fs forms) scrub(data []byte, keepLength bool) []byte {
 // scrubSome replaces the leftmost and longest matches. Unless the text ends here, it holds back what
 // may be the start of one, and nothing else, so that a stream does not stall.
 func (fs forms) scrubSome(data []byte, keepLength, ends bool) (clean, held []byte) {
-	next, at, limit := slices.Repeat([]int{-1}, len(fs)), 0, -1
+	next, at, limit := fs.unsearched(data), 0, -1
 	for {
 		if limit < at {
 			if limit = len(data); !ends {

@@ -52,6 +52,17 @@ func TestPiecesAreScrubbedAsTheWhole(t *testing.T) {
 	})
 }
 
+func TestTheSieveMissesNoOffset(t *testing.T) {
+	const alphabet = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+	for length := minSifted - 1; length <= len(alphabet); length++ {
+		fs := forms{}.with(alphabet[:length], "#").sifted()
+		for offset := range 3 * maxStride {
+			before := strings.Repeat(".", offset)
+			same(t, "the text", string(fs.scrub([]byte(before+alphabet[:length]), false)), before+"#")
+		}
+	}
+}
+
 // checkWire feeds the same bytes to each of our parsers of what a guest or a server sends.
 func checkWire(t rapid.TB, data []byte) {
 	var whole, piecemeal requestLine
