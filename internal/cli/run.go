@@ -89,7 +89,7 @@ func (o runOptions) run(argv []string) (err error) {
 		// A placeholder wins over --env, which would pass the real value in.
 		spec.Root, spec.Network, env = img.Root, true, slices.Concat(trust, env, network.env)
 	}
-	command := guest.Command{Argv: argv, Env: mergeEnv(img.Env(), env), Dir: cmp.Or(o.dir, sandbox.Home), User: spec.Owner}
+	command := guest.Command{Argv: argv, Env: guest.WithEnv(img.Env(), env...), Dir: cmp.Or(o.dir, sandbox.Home), User: spec.Owner}
 	if c := img.Container; c != nil {
 		if command.Dir = cmp.Or(o.dir, c.WorkDir); len(argv) == 0 {
 			command.Argv = c.Command(nil)

@@ -58,17 +58,6 @@ func (o runOptions) spec() (spec sandbox.Spec, env []string, err error) {
 	return spec, env, nil
 }
 
-// mergeEnv lets the last value of each variable stand.
-func mergeEnv(base, more []string) []string {
-	env := slices.Clone(base)
-	for _, variable := range more {
-		name, _, _ := strings.Cut(variable, "=")
-		env = slices.DeleteFunc(env, func(old string) bool { return strings.HasPrefix(old, name+"=") })
-		env = append(env, variable)
-	}
-	return env
-}
-
 func parseMount(arg string) (sandbox.Mount, error) {
 	var mount sandbox.Mount
 	parts := strings.Split(arg, ":")

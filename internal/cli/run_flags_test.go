@@ -11,6 +11,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"belljar/internal/guest"
 	"belljar/internal/sandbox"
 )
 
@@ -66,7 +67,7 @@ func FuzzParseMount(f *testing.F) {
 func TestOnlyNamedVariablesArePassedIn(t *testing.T) {
 	t.Setenv("MINE", "a=b")
 	_, env, err := runOptions{memory: "1G", env: []string{"MINE", "A=1", "A=", "HOME=/work"}}.spec()
-	if got := mergeEnv([]string{"HOME=/home/user", "AB=1"}, env); err != nil || !slices.Equal(got, []string{"AB=1", "MINE=a=b", "A=", "HOME=/work"}) {
+	if got := guest.WithEnv([]string{"HOME=/home/user", "AB=1"}, env...); err != nil || !slices.Equal(got, []string{"AB=1", "MINE=a=b", "A=", "HOME=/work"}) {
 		t.Errorf("got %q, %v", got, err)
 	}
 }
