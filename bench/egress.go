@@ -26,9 +26,41 @@ import (
 	"belljar/internal/sandbox/gvisor"
 )
 
-const downloadSize = 256 << 20
+const downloadSize = 64 << 20
 
-// egressCost times curl in a real sandbox, downloading from a server on loopback. The baseline is
+// downloader reads in large pieces. The many small system calls of curl would hide the gateway's cost.
+const downloader = `
+import socket, ssl, sys, time
+host, port, secure, size = sys.argv[1:]
+request, buf = f"GET / HTTP/1.1\r\nHost: {host}\r\n\r\n".encode(), memoryview(bytearray(1 << 20))
+inbox, outbox = ssl.MemoryBIO(), ssl.MemoryBIO()
+tls = ssl.create_default_context().wrap_bio(inbox, outbox, server_hostname=host)
+began, conn = time.monotonic(), socket.create_connection((host, int(port)))
+def receive():
+    return conn.recv_into(buf) or sys.exit("the reply was cut short")
+def drive(step):
+    while True:
+        try:
+            return step()
+        except ssl.SSLWantReadError:
+            if outbox.pending:
+                conn.sendall(outbox.read())
+            inbox.write(buf[:receive()])
+read = receive
+if secure == "true":
+    drive(tls.do_handshake)
+    tls.write(request)
+    read = lambda: drive(lambda: tls.read(len(buf), buf))
+else:
+    conn.sendall(request)
+got = read()
+assert bytes(buf[:12]) == b"HTTP/1.1 200", bytes(buf[:got])
+while got < int(size):
+    got += read()
+print(f"{time.monotonic() - began:f}s")
+`
+
+// egressCost times a real sandbox downloading from a server on loopback. The baseline is
 // the same gateway with a plain splice to that server, which checks nothing. A time of 1.25 is a
 // throughput of 0.8.
 func (b bench) egressCost(only *regexp.Regexp) error {
@@ -45,7 +77,7 @@ func (b bench) egressCost(only *regexp.Regexp) error {
 	} {
 		row.dir, row.authority = b.dir, authority
 		rows = append(rows, pair{
-			name: "egress: 256 MiB over " + row.name, baseline: "an unchecked splice", target: 1.25, rounds: 5,
+			name: "egress: 64 MiB over " + row.name, baseline: "an unchecked splice", target: 1.25, rounds: 5,
 			ours:   func() (time.Duration, error) { return row.time(row.policed) },
 			theirs: func() (time.Duration, error) { return row.time(splice) },
 		})
@@ -135,7 +167,7 @@ func (d download) serve() (server *http.Server, port int, err error) {
 	return server, port, nil
 }
 
-// time is what curl reports, and so leaves out the sandbox's start.
+// time is what the client reports, and so leaves out the sandbox's start.
 func (d download) time(attach func(nic io.ReadWriteCloser, port int) (stop func(), err error)) (time.Duration, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Minute)
 	defer cancel()
@@ -160,14 +192,13 @@ func (d download) time(attach func(nic io.ReadWriteCloser, port int) (stop func(
 		return 0, err
 	}
 	defer agent.Close()
-	url := fmt.Sprintf("%s://%s:%d/", map[bool]string{false: "http", true: "https"}[d.secure], egress.HostLoopback, port)
 	var out, complaint strings.Builder
 	_, err = agent.Run(ctx, guest.Command{
-		Argv: []string{"curl", "-fsS", "-o", "/dev/null", "-w", "%{size_download} %{time_total}s", url}, Dir: "/", Env: slices.Concat(img.Env(), trust),
+		Argv: []string{"python3", "-c", downloader, egress.HostLoopback, strconv.Itoa(port), strconv.FormatBool(d.secure), strconv.Itoa(downloadSize)},
+		Dir:  "/", Env: slices.Concat(img.Env(), trust),
 	}, &out, &complaint)
-	took, whole := strings.CutPrefix(out.String(), strconv.Itoa(downloadSize)+" ")
-	if err != nil || !whole {
-		return 0, errors.Join(err, fmt.Errorf("curl printed %q and %q", &out, &complaint))
+	if err != nil || out.Len() == 0 {
+		return 0, errors.Join(err, fmt.Errorf("the download failed: %s", &complaint))
 	}
-	return time.ParseDuration(took)
+	return time.ParseDuration(strings.TrimSpace(out.String()))
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/base64"
 	"encoding/hex"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"html"
 	"io"
@@ -197,7 +198,7 @@ func (s *scrubber) Read(p []byte) (int, error) {
 		if len(s.held) > 0 {
 			data = append(s.held, data...)
 		}
-		s.clean, s.held = s.secrets().scrubSome(data, s.keepLength, s.err == io.EOF)
+		s.clean, s.held = s.secrets().scrubSome(data, s.keepLength, errors.Is(s.err, io.EOF))
 		s.held = bytes.Clone(s.held)
 	}
 	// If clean lies in p, all of it is handed over now.

@@ -115,7 +115,7 @@ func scrubFrames(to io.Writer, from io.Reader, secrets func() forms) error {
 	var held []byte
 	for keepLength := false; ; {
 		f, err := readFrame(from)
-		if err == io.EOF {
+		if errors.Is(err, io.EOF) {
 			return nil
 		} else if err != nil {
 			return err
