@@ -79,7 +79,10 @@ func (m *machine) decisions(name string) (all []string) {
 		if d.Version != 1 || d.Time == "" || !d.Allowed && d.Reason == "" {
 			m.Errorf("the log has %s", line)
 		}
-		verdict := map[bool]string{true: "allowed", false: "refused"}[d.Allowed]
+		verdict := "refused"
+		if d.Allowed {
+			verdict = "allowed"
+		}
 		all = append(all, strings.Join(strings.Fields(strings.Join(append([]string{verdict, d.Kind, d.Method, d.Host}, d.Credentials...), " ")), " "))
 	}
 	return all

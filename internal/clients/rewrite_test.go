@@ -186,7 +186,11 @@ func TestAnyArgumentsInAnyLayoutSurvive(t *testing.T) {
 				return rapid.SampledFrom([]string{"", " ", "\n    "}).Draw(t, "gap")
 			}
 			notes = append(notes, fmt.Sprintf(`note %d, "]`, len(notes)))
-			return map[bool]string{true: " // ", false: " # "}[name == "a.json"] + notes[len(notes)-1] + "\n    "
+			opener := " # "
+			if name == "a.json" {
+				opener = " // "
+			}
+			return opener + notes[len(notes)-1] + "\n    "
 		}
 		args := ""
 		for i, w := range words {

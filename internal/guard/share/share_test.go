@@ -49,7 +49,11 @@ func TestNestedFolders(t *testing.T) {
 		Folder{h + "/p", true}, Folder{h + "/p/.", true}, Folder{h + "/link", false})
 	var got []string
 	for _, m := range all {
-		got = append(got, strings.ReplaceAll(m.Source+" "+m.Path, h, "")+map[bool]string{true: " rw"}[m.Writable])
+		mode := ""
+		if m.Writable {
+			mode = " rw"
+		}
+		got = append(got, strings.ReplaceAll(m.Source+" "+m.Path, h, "")+mode)
 	}
 	if want := []string{"/p/aside /link", "/p /p rw", "/p/docs /p/docs", "/p/docs/out /p/docs/out rw"}; !slices.Equal(got, want) {
 		t.Fatalf("got %q", got)
