@@ -15,7 +15,7 @@ func (r *resolver) guard(args []string) launched {
 	if at := slices.Index(args, "--"); at >= 0 {
 		args, own = args[:at], args[at+1:]
 	}
-	known := flags{"", "--policy --env --bin"}
+	known := flags{"", "--policy --env -e --bin"}
 	_, rest, ok := known.read(args)
 	if ok && len(rest) == 0 {
 		return unresolved(nothingNamed)

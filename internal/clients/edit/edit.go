@@ -197,6 +197,7 @@ func blanked(source string) string {
 	out := []byte(source)
 	for i, r := range source {
 		switch {
+		case r >= ' ' && r <= '~':
 		case r == '\r' && !strings.HasPrefix(source[i:], "\r\n"):
 			out[i] = '\n'
 		case r == '\r', r == '\n', r == '\t':
