@@ -31,10 +31,10 @@ func (o *vetOptions) jobs(tools []installedTool) (jobs []*job) {
 		if t.Reason != "" {
 			continue
 		}
-		key := fmt.Sprintf("%q %q %q %q", t.Target, t.Args, t.Env, t.Secrets)
+		key := fmt.Sprintf("%q %q %q %q %q", t.Target, t.Program, t.Args, t.Env, t.Secrets)
 		j := alike[key]
 		if j == nil {
-			j = &job{request: vet.Request{Args: t.Args, Env: t.Env, Secrets: t.Secrets, Quick: o.quick, Fresh: o.fresh, StaticOnly: o.staticOnly}}
+			j = &job{request: vet.Request{Program: t.Program, Args: t.Args, Env: t.Env, Secrets: t.Secrets, Quick: o.quick, Fresh: o.fresh, StaticOnly: o.staticOnly}}
 			j.request.Target, j.err = source.ParseTarget(t.Target)
 			alike[key], jobs = j, append(jobs, j)
 		}

@@ -30,6 +30,8 @@ type Tool struct {
 	Disabled bool   `json:"disabled"`
 	// Guarded says that the client starts it through `belljar guard`.
 	Guarded bool `json:"guarded"`
+	// Program is which of the target's programs guard is told to start, if any.
+	Program string `json:"-"`
 
 	// Target is as `belljar vet` takes it. Reason says why it cannot be vetted, if it cannot.
 	Target string `json:"target"`

@@ -47,8 +47,10 @@ type resolver struct {
 	wrappers int
 	// registry is set by an option that chooses where packages come from.
 	registry bool
-	// guarded is set by `belljar guard`. inexact names what the command has that guard would not do alike.
-	guarded bool
+	// guarded is set by `belljar guard`, and guardedBin by its --bin.
+	guarded    bool
+	guardedBin string
+	// inexact names what the command has that guard would not do alike.
 	inexact string
 }
 

@@ -170,7 +170,7 @@ func (f *finder) server(from origin, name string, value any) {
 	r.checkEnvironment(&l)
 	t.Target, t.Reason, t.Caveat = l.target, l.reason, strings.Join(r.caveats, " ")
 	t.Args, t.Env, t.Secrets = withoutSecrets(l.args, r.env, r.expand)
-	e.launched, t.entry, t.Guarded = l, e, r.guarded
+	e.launched, t.entry, t.Guarded, t.Program = l, e, r.guarded, r.guardedBin
 	f.Tools = append(f.Tools, t)
 }
 

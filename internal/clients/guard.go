@@ -16,11 +16,15 @@ func (r *resolver) guard(args []string) launched {
 		args, own = args[:at], args[at+1:]
 	}
 	known := flags{"", "--policy --env -e --bin"}
-	_, rest, ok := known.read(args)
+	before, rest, ok := known.read(args)
 	if ok && len(rest) == 0 {
 		return unresolved(nothingNamed)
 	} else if !ok {
 		return unresolved(unknownOption)
+	}
+	after, _, _ := known.read(rest[1:])
+	for _, bin := range slices.Concat(before["--bin"], after["--bin"]) {
+		r.guardedBin = bin
 	}
 	switch target := r.expand(rest[0]); {
 	case isKnownKey(target):

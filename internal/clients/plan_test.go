@@ -60,7 +60,7 @@ func TestGuardTranslatesOnlyWhatIsExact(t *testing.T) {
 			t.Errorf("%s: got %s, want %s", command, got, want)
 		}
 		guarded := m.entry(map[string]any{"command": self, "args": plainTree(words)})
-		if !guarded.Guarded || m.brief(guarded) != m.brief(tool) {
+		if !guarded.Guarded || guarded.Program != tool.entry.bin || m.brief(guarded) != m.brief(tool) {
 			t.Errorf("%s: under guard it is %s, not %s", command, m.brief(guarded), m.brief(tool))
 		}
 	}
