@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -82,6 +83,9 @@ type observer struct {
 	// failing makes the gateway fail every request, and shifted says that the clock is ahead.
 	failing atomic.Bool
 	shifted bool
+	// delaying says that the guest waits for us, which counts against none of its limits.
+	delaying   atomic.Bool
+	firstAsked sync.Once
 	// idled is how long the guest did nothing during the last untilStalled, once that has been stopped.
 	idled time.Duration
 	// quietExit says that what we took for a server ended at once, without complaint.
@@ -181,7 +185,17 @@ func (o *observer) cutShort(reason, why string) {
 
 // notFound keeps an installer from taking a bland answer for the file that it wanted.
 func (o *observer) notFound(host string, request *http.Request) bool {
-	return request.Method == http.MethodGet && (hosts.IsDownload(host, request.URL.Path) || o.IsRegistry(host))
+	return request.Method == http.MethodGet && (hosts.IsDownload(host, request.URL.Path) || o.isRegistry(host))
+}
+
+// isRegistry may keep the guest waiting the first time, while npm and pip are asked.
+func (o *observer) isRegistry(host string) bool {
+	o.firstAsked.Do(func() {
+		o.delaying.Store(true)
+		defer o.delaying.Store(false)
+		o.IsRegistry(host)
+	})
+	return o.IsRegistry(host)
 }
 
 // exercise installs the target and does with it what its kind calls for.

@@ -87,7 +87,9 @@ func (o *observer) quiesce(ctx context.Context, limit time.Duration) (status san
 			}
 			continue
 		}
-		looks = 0
+		if looks = 0; o.delaying.Load() {
+			deadline = time.Now().Add(max(limit, usual))
+		}
 		if time.Now().After(deadline) {
 			if !o.timers.restless {
 				o.run.Caveats = append(o.run.Caveats, "It kept working between calls, so some activity may be tied to the wrong one.")
@@ -187,7 +189,9 @@ func (o *observer) untilStalled(ctx context.Context, patience, limit time.Durati
 		defer func() { o.idled = idle }()
 		for began := time.Now(); ctx.Err() == nil; {
 			sleep(ctx, stallPoll)
-			if status, err := o.box.Status(ctx); err != nil || !status.Busy {
+			if o.delaying.Load() {
+				began = began.Add(stallPoll)
+			} else if status, err := o.box.Status(ctx); err != nil || !status.Busy {
 				idle += stallPoll
 			}
 			if idle >= patience || time.Since(began) >= limit || done != nil && done() {

@@ -3,6 +3,7 @@ package observe
 import (
 	"context"
 	"errors"
+	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -33,4 +34,20 @@ func TestOnlyIdleTimeTriesOurPatience(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestOurOwnDelayTriesNobodysPatience(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		o, began := &observer{box: &box.Box{Instance: steady{}}}, time.Now()
+		slowly := sync.OnceFunc(func() { time.Sleep(time.Hour) })
+		o.IsRegistry = func(string) bool { slowly(); return false }
+		ctx, stop := o.untilStalled(t.Context(), time.Second, time.Minute, nil)
+		defer stop()
+		if o.isRegistry("a.test"); ctx.Err() != nil {
+			t.Error("it gave up on a guest that was waiting for us")
+		}
+		if <-ctx.Done(); time.Since(began) > time.Hour+time.Second {
+			t.Errorf("it gave up only after %v", time.Since(began))
+		}
+	})
 }
