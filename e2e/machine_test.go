@@ -112,7 +112,7 @@ func (m *machine) processes() (found []string) {
 func (m *machine) workingFiles() (found []string) {
 	found, _ = filepath.Glob(m.path("tmp/*"))
 	_ = filepath.WalkDir(m.path("cache"), func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && (filepath.Base(filepath.Dir(path)) == "running" || strings.Contains(entry.Name(), "partial")) {
+		if err == nil && (filepath.Base(filepath.Dir(path)) == "running" || strings.HasPrefix(entry.Name(), ".partial-")) {
 			found = append(found, path)
 		}
 		return nil
