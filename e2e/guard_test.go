@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 )
 
@@ -112,6 +113,19 @@ func TestWhatRunsIsWhatWasVetted(t *testing.T) {
 	m.obey(m.belljar("guard", "npm:sample-mcp@1.1.0", "--policy", path).exits(1, "1.0.0 is the one that was vetted").stderr)
 	equal(t, "after the update", version("npm:sample-mcp@1.1.0", "--policy", path), "two with new, hooked")
 	contains(t, m.read("policy.yaml"), "My own remark")
+}
+
+func TestGuardEndsWithItsServer(t *testing.T) {
+	m := newMachine(t)
+	target := m.folder("target", nodeServer(`require("node:child_process").spawn("sleep", ["600"], { stdio: "inherit", detached: true }).unref();
+		serve({ stop: { input: { really: { type: "boolean", const: false } }, run: ({ really }) => really && process.exit(3) } });`))
+	g := m.guard(target, "--policy", m.policy(target))
+	contains(t, g.call("stop", object{"really": true}), "server ended")
+	g.wait().exits(1, "exited with code 3")
+
+	g = m.guard(target, "--policy", "policy.yaml")
+	must(t, g.Process.Signal(syscall.SIGTERM))
+	g.wait().exits(128 + int(syscall.SIGTERM))
 }
 
 func TestAChangedDefinitionWaitsForTheUser(t *testing.T) {

@@ -70,8 +70,8 @@ func (s *session) plan(installed *installation, authority *gateway.Authority, se
 	if err != nil {
 		return plan{}, err
 	}
-	pl := plan{spec: sandbox.Spec{Network: true, Mounts: mounts, Limits: sandbox.LimitsFor(cmp.Or(p.Memory, sandbox.DefaultMemory))}}
-	pl.spec.Owner = share.Owner(mounts[1:])
+	pl := plan{spec: sandbox.Spec{Network: true, Direct: true, Mounts: mounts, Limits: sandbox.LimitsFor(cmp.Or(p.Memory, sandbox.DefaultMemory))}}
+	pl.command.Direct, pl.spec.Owner = true, share.Owner(mounts[1:])
 	if pl.command.Dir, pl.command.User = sandbox.Home, pl.spec.Owner; os.Geteuid() == 0 {
 		if err := os.Lchown(mounts[0].Source, pl.spec.Owner, pl.spec.Owner); err != nil {
 			return plan{}, err

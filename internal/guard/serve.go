@@ -100,10 +100,9 @@ func (s *session) attend(ctx context.Context, box sandbox.Instance, plan plan, s
 	s.relay = relay.New(relay.Config{
 		Rules: rulesOf(s.found.Policy), Held: s.held, Refused: s.refused, Blocked: s.blocked, Answered: s.files.poke, Log: s.Warn,
 	})
-	output, stdout := io.Pipe()
 	stderr := &logWriter{to: streams.Err}
 	defer stderr.flush()
-	process, err := s.agent.Start(ctx, plan.command, stdout, stderr)
+	process, err := s.agent.Start(ctx, plan.command, io.Discard, stderr)
 	if err != nil {
 		return 0, fmt.Errorf("cannot start the server: %w", err)
 	}
@@ -123,17 +122,19 @@ func (s *session) attend(ctx context.Context, box sandbox.Instance, plan plan, s
 		case <-inputClosed:
 			waitFor(ctx, process)
 		}
-		ended <- end(lasting, process)
-		_ = stdout.Close()
+		code := end(lasting, process)
+		s.files.save(lasting)
+		// Its output ends once no child of its own holds that open either.
+		_ = s.agent.SignalAll(lasting, guest.SIGKILL)
+		ended <- code
 	})
-	input := closer{process.Stdin(), sync.OnceFunc(func() { close(inputClosed) })}
-	err = s.relay.Run(lasting, streams.In, streams.Out, input, output)
+	stdin, stdout := box.Direct()
+	input := closer{stdin, sync.OnceFunc(func() { close(inputClosed) })}
+	err = s.relay.Run(lasting, streams.In, streams.Out, input, stdout)
 	input.closed()
-	tasks.Go(func() { _, _ = io.Copy(io.Discard, output) })
 	if code = <-ended; errors.Is(err, relay.ErrServerEnded) {
 		err = nil // Its exit code tells.
 	}
-	s.files.save(lasting)
 	if ctx.Err() != nil {
 		return 0, context.Cause(ctx)
 	}

@@ -52,6 +52,8 @@ type Command struct {
 	User int      `json:"user"`
 	// Terminal gives the program a terminal of this size in place of pipes.
 	Terminal *Size `json:"terminal,omitempty"`
+	// Direct gives the program the sandbox's direct pipes as its input and output.
+	Direct bool `json:"direct,omitempty"`
 }
 
 // Size is a terminal's, in characters.

@@ -8,6 +8,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"belljar/internal/atomicfile"
 )
 
 // Load reads the policy at path. For a file that is not there, the error is an fs.ErrNotExist.
@@ -91,17 +93,11 @@ func Edit(path string, change func(*Policy) error) error {
 
 // replace gives the new file the owner of old, if there is one.
 func replace(path string, data []byte, mode fs.FileMode, old fs.FileInfo) error {
-	f, err := os.CreateTemp(filepath.Dir(path), ".partial-")
-	if err == nil {
+	err := atomicfile.Replace(path, func(f *os.File) error {
 		keepOwner(f, old)
-		_, err = f.Write(data)
-		if err = cmp.Or(err, f.Chmod(mode), f.Sync(), f.Close()); err == nil {
-			err = os.Rename(f.Name(), path)
-		}
-		if err != nil {
-			_ = os.Remove(f.Name())
-		}
-	}
+		_, err := f.Write(data)
+		return cmp.Or(err, f.Chmod(mode), f.Sync())
+	})
 	if err != nil {
 		return fmt.Errorf("cannot write %s: %w; check that you may write to its folder", path, cmp.Or(errors.Unwrap(err), err))
 	}

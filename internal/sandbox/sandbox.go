@@ -20,6 +20,9 @@ type Instance interface {
 	Agent() io.ReadWriteCloser
 	// NIC carries one IP packet for each read or write. It is nil without Spec.Network.
 	NIC() io.ReadWriteCloser
+	// Direct joins the host, with nothing between, to the standard input and output of the one
+	// command that is started with it. It is nil without Spec.Direct.
+	Direct() (stdin io.WriteCloser, stdout io.Reader)
 	// Status and Changes are answered from outside the guest. Before either returns, every
 	// earlier event has been handed to Spec.Events.
 	Status(ctx context.Context) (Status, error)
@@ -49,6 +52,8 @@ type Spec struct {
 	Owner int
 	// Network gives the guest a NIC. Default: loopback only.
 	Network bool
+	// Direct gives the guest two more pipes, for a command whose round trips must be quick.
+	Direct bool
 	// Events receives events one at a time; the guest waits while it runs. Default: dropped.
 	Events func(Event)
 }

@@ -13,6 +13,8 @@ import (
 	"strings"
 
 	"belljar/internal/text"
+
+	"belljar/internal/atomicfile"
 )
 
 // MaxSize is the size of the largest definition that is kept.
@@ -164,16 +166,5 @@ func write(file string, d Definition) (err error) {
 			err = fmt.Errorf("cannot keep a definition: %w", err)
 		}
 	}()
-	if err := os.MkdirAll(filepath.Dir(file), 0o700); err != nil {
-		return err
-	}
-	partial, err := os.CreateTemp(filepath.Dir(file), "partial-")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(partial.Name())
-	if err := errors.Join(json.NewEncoder(partial).Encode(record{version, d.Kind, d.Name, d.Raw}), partial.Close()); err != nil {
-		return err
-	}
-	return os.Rename(partial.Name(), file)
+	return atomicfile.Replace(file, func(f *os.File) error { return json.NewEncoder(f).Encode(record{version, d.Kind, d.Name, d.Raw}) })
 }

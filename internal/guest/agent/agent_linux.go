@@ -8,6 +8,7 @@ import (
 	"net"
 	"os"
 	"os/signal"
+	"slices"
 
 	"github.com/hashicorp/yamux"
 	"golang.org/x/sys/unix"
@@ -20,6 +21,13 @@ import (
 const (
 	InputFD  = 3
 	OutputFD = 4
+)
+
+// With DirectFlag, the agent also finds the pipes for a direct command.
+const (
+	DirectFlag     = "--direct"
+	DirectInputFD  = 5
+	DirectOutputFD = 6
 )
 
 type agent struct{ children *children }
@@ -54,6 +62,11 @@ func serve() error {
 		return err
 	}
 	a := agent{newChildren()}
+	if slices.Contains(os.Args, DirectFlag) {
+		unix.CloseOnExec(DirectInputFD)
+		unix.CloseOnExec(DirectOutputFD)
+		a.children.direct = []*os.File{os.NewFile(DirectInputFD, "input"), os.NewFile(DirectOutputFD, "output")}
+	}
 	for {
 		stream, err := mux.Accept()
 		if err != nil {

@@ -26,6 +26,8 @@ type children struct {
 	// mu is held across a fork, so that the reaper never meets a child that is not yet listed.
 	mu   sync.Mutex
 	live map[int]*process
+	// direct holds the host's own pipes, until a command takes them.
+	direct []*os.File
 }
 
 func newChildren() *children {
@@ -100,6 +102,13 @@ func (c *children) start(command guest.Command) (*process, error) {
 	c.spawns <- func(err error) {
 		c.mu.Lock()
 		defer c.mu.Unlock()
+		if command.Direct {
+			for i, f := range c.direct {
+				attr.Files[i] = f.Fd()
+			}
+			defer closeAll(c.direct)
+			c.direct = nil
+		}
 		if err == nil {
 			p.pid, err = syscall.ForkExec(path, command.Argv, attr)
 		}

@@ -15,6 +15,7 @@ import (
 	"gvisor.dev/gvisor/runsc/flag"
 	"gvisor.dev/gvisor/runsc/gvisorbinaries"
 
+	"belljar/internal/guest/agent"
 	"belljar/internal/sandbox"
 )
 
@@ -115,6 +116,9 @@ func (b bundle) ociSpec(o order, self string) *specs.Spec {
 			},
 		},
 		Linux: &specs.Linux{},
+	}
+	if o.Direct {
+		spec.Process.Args = append(spec.Process.Args, agent.DirectFlag)
 	}
 	if os.Geteuid() != 0 {
 		spec.Linux.Namespaces = []specs.LinuxNamespace{{Type: specs.UserNamespace}}

@@ -95,6 +95,9 @@ func boot(b bundle, o order) (*container.Container, error) {
 		agent.InputFD:  os.NewFile(agentInFD, "agent input"),
 		agent.OutputFD: os.NewFile(agentOutFD, "agent output"),
 	}
+	if o.Direct {
+		passed[agent.DirectInputFD], passed[agent.DirectOutputFD] = os.NewFile(directInFD, "input"), os.NewFile(directOutFD, "output")
+	}
 	defer closeAll(passed)
 	c, err := container.New(conf, container.Args{
 		ID: containerID(b, o.Mounts), Spec: spec, BundleDir: string(b),

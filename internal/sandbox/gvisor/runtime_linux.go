@@ -27,6 +27,8 @@ const (
 	agentOutFD
 	monitorFD
 	nicFD
+	directInFD
+	directOutFD
 	// controlFD is high on purpose. Every process below inherits a descriptor table of this size,
 	// and is spared the 10 ms that the kernel takes to grow the table of a threaded process.
 	controlFD = 600
@@ -42,6 +44,7 @@ type order struct {
 	Limits   sandbox.Limits
 	Owner    int
 	Network  bool
+	Direct   bool
 }
 
 type outcome struct{ Error string }
@@ -50,11 +53,16 @@ type instance struct {
 	*monitorClient
 	agent   guest.Pipes
 	nic     *os.File
+	direct  guest.Pipes
 	destroy func() error
 }
 
 func (i *instance) Agent() io.ReadWriteCloser { return i.agent }
 func (i *instance) Destroy() error            { return i.destroy() }
+
+func (i *instance) Direct() (io.WriteCloser, io.Reader) {
+	return i.direct.WriteCloser, i.direct.ReadCloser
+}
 
 func (i *instance) NIC() io.ReadWriteCloser {
 	if i.nic == nil {
@@ -69,7 +77,7 @@ func (r Runtime) Start(ctx context.Context, spec sandbox.Spec) (sandbox.Instance
 		return nil, fmt.Errorf("%w: this binary was built with cgo, which weakens gVisor's own confinement; "+
 			"build it with `CGO_ENABLED=0 go build ./cmd/belljar`", sandbox.ErrUnavailable)
 	}
-	ours, theirs, err := channels(spec.Network)
+	ours, theirs, err := channels(spec)
 	if err != nil {
 		return nil, err
 	}
@@ -83,6 +91,9 @@ func (r Runtime) Start(ctx context.Context, spec sandbox.Spec) (sandbox.Instance
 		monitorClient: newMonitorClient(ours[monitorFD], spec.Events),
 		agent:         guest.Pipes{ReadCloser: ours[agentOutFD], WriteCloser: ours[agentInFD]},
 		nic:           ours[nicFD],
+	}
+	if spec.Direct {
+		i.direct = guest.Pipes{ReadCloser: ours[directOutFD], WriteCloser: ours[directInFD]}
 	}
 	i.destroy = sync.OnceValue(func() error {
 		_ = ours[controlFD].Close()
@@ -102,7 +113,7 @@ func (r Runtime) Start(ctx context.Context, spec sandbox.Spec) (sandbox.Instance
 	defer context.AfterFunc(ctx, func() { _ = control.SetDeadline(time.Now()) })()
 	var result outcome
 	err = json.NewEncoder(control).Encode(order{
-		r.Scratch, spec.Root, spec.Mounts, spec.Layers, spec.Overlays, spec.Limits, spec.Owner, spec.Network,
+		r.Scratch, spec.Root, spec.Mounts, spec.Layers, spec.Overlays, spec.Limits, spec.Owner, spec.Network, spec.Direct,
 	})
 	if err == nil {
 		err = json.NewDecoder(control).Decode(&result)
@@ -120,15 +131,19 @@ func (r Runtime) Start(ctx context.Context, spec sandbox.Spec) (sandbox.Instance
 }
 
 // channels makes both ends of everything that joins us to a sandbox, by the keeper's descriptor.
-func channels(network bool) (ours, theirs map[int]*os.File, err error) {
+func channels(spec sandbox.Spec) (ours, theirs map[int]*os.File, err error) {
 	ours, theirs = map[int]*os.File{}, map[int]*os.File{}
 	kinds := map[int]int{monitorFD: unix.SOCK_STREAM, controlFD: unix.SOCK_STREAM}
-	if network {
+	if spec.Network {
 		kinds[nicFD] = unix.SOCK_SEQPACKET
 	}
-	var errs [2]error
+	var errs [4]error
 	theirs[agentInFD], ours[agentInFD], errs[0] = os.Pipe()
 	ours[agentOutFD], theirs[agentOutFD], errs[1] = os.Pipe()
+	if spec.Direct {
+		theirs[directInFD], ours[directInFD], errs[2] = os.Pipe()
+		ours[directOutFD], theirs[directOutFD], errs[3] = os.Pipe()
+	}
 	err = errors.Join(errs[:]...)
 	for fd, kind := range kinds {
 		if err == nil {
