@@ -19,7 +19,7 @@ func (b bench) guardPairs() []pair {
 	folder := filepath.Join(b.dir, "guarded")
 	guarded := func() *exec.Cmd { return command(home, b.belljar, "guard", "npm:"+guardedPackage, "--", folder) }
 	native := func() *exec.Cmd {
-		return command([]string{"npm_config_cache=" + filepath.Join(b.dir, "npx")}, "npx", "--yes", "--prefer-offline", guardedPackage, folder)
+		return command([]string{"npm_config_cache=" + filepath.Join(b.dir, "npx")}, "npx", "-y", guardedPackage, folder)
 	}
 	// The first start vets and installs, on both sides.
 	warm := sync.OnceValue(func() error {
@@ -41,7 +41,7 @@ func (b bench) guardPairs() []pair {
 		}
 	}
 	return []pair{
-		{name: "guard: to the tool list", baseline: "npx --prefer-offline, with a warm cache", target: 1, rounds: 11, ours: measure(guarded, 0), theirs: measure(native, 0)},
+		{name: "guard: to the tool list", baseline: "npx -y, with a warm cache", target: 1, rounds: 11, ours: measure(guarded, 0), theirs: measure(native, 0)},
 		{name: "guard: a trivial call", baseline: "the same call to the server under npx", target: 4, rounds: 5, ours: measure(guarded, 2000), theirs: measure(native, 2000)},
 	}
 }

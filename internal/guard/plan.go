@@ -30,6 +30,16 @@ type plan struct {
 	mount func(context.Context, *guest.Client) error
 }
 
+// quickImports has Node read its modules on its own thread. It would hand each to another thread
+// four times, which is slow in a sandbox: this saves a fifth of a server's start.
+const (
+	quickImportsPath = "/etc/belljar/quick-imports.cjs"
+	quickImports     = `const fs = require("fs"), { readFile } = fs.promises;
+fs.promises.readFile = async (file, options) =>
+  file instanceof URL && options === undefined && /^\/app\/.*\.m?js$/.test(file.pathname) ? fs.readFileSync(file) : readFile(file, options);
+`
+)
+
 // stateDir is one of the folders that last from one run of a target to the next.
 func (s *session) stateDir(name string) string {
 	return filepath.Join(s.Home, "guard", "state", fileName(s.found.Target), name)
@@ -98,7 +108,10 @@ func (s *session) plan(installed *installation, authority *gateway.Authority, se
 		if len(pl.command.Argv) == 0 {
 			return plan{}, fmt.Errorf("%s has no program to start; name one with --bin", p.Target)
 		}
-		pl.command.Argv = slices.Concat(pl.command.Argv, args)
+		if pl.command.Argv = slices.Concat(pl.command.Argv, args); pl.command.Argv[0] == "node" {
+			img.Root.Files = append(slices.Clip(img.Root.Files), sandbox.File{Path: quickImportsPath, Data: quickImports})
+			pl.command.Argv = slices.Insert(pl.command.Argv, 1, "--require="+quickImportsPath)
+		}
 	}
 	img, trust := img.TrustingToo(authority.PEM())
 	pl.spec.Root = img.Root
