@@ -1,0 +1,83 @@
+// Package api holds the types of the sandbox server's JSON API, for the server and its clients.
+// Text that comes from a sandbox is hostile.
+package api
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+)
+
+// Error is the body of every answer that is not a success.
+type Error struct {
+	Code    Code   `json:"code" doc:"A stable word for programs"`
+	Message string `json:"message" doc:"The cause and the next step, for people"`
+}
+
+// Code is a kind of Error.
+type Code string
+
+// The kinds of Error.
+const (
+	Invalid      Code = "invalid"
+	Unauthorized Code = "unauthorized"
+	Forbidden    Code = "forbidden"
+	NotFound     Code = "not_found"
+	Conflict     Code = "conflict"
+	// Expired is a sandbox whose lease ran out, and Lost one that ended with the server or by itself.
+	Expired       Code = "expired"
+	Lost          Code = "lost"
+	TooLarge      Code = "too_large"
+	NodeFull      Code = "node_full"
+	QuotaExceeded Code = "quota_exceeded"
+	// Unavailable is a server that drains or stops, or cannot start sandboxes.
+	Unavailable Code = "unavailable"
+	DiskFull    Code = "disk_full"
+	// GuestFailed is a sandbox that did not answer, or answered nonsense.
+	GuestFailed Code = "guest_failed"
+	Internal    Code = "internal"
+)
+
+// Errorf makes an *Error.
+func Errorf(code Code, format string, args ...any) error {
+	return &Error{code, fmt.Sprintf(format, args...)}
+}
+
+// CodeOf returns an error's code, or "" if it is no *Error.
+func CodeOf(err error) Code {
+	if e, ok := errors.AsType[*Error](err); ok {
+		return e.Code
+	}
+	return ""
+}
+
+func (e *Error) Error() string { return e.Message }
+
+// GetStatus is the HTTP status that carries the error.
+func (e *Error) GetStatus() int {
+	switch e.Code {
+	case Invalid:
+		return http.StatusBadRequest
+	case Unauthorized:
+		return http.StatusUnauthorized
+	case Forbidden:
+		return http.StatusForbidden
+	case NotFound:
+		return http.StatusNotFound
+	case Conflict:
+		return http.StatusConflict
+	case Expired, Lost:
+		return http.StatusGone
+	case TooLarge:
+		return http.StatusRequestEntityTooLarge
+	case NodeFull, QuotaExceeded:
+		return http.StatusTooManyRequests
+	case Unavailable:
+		return http.StatusServiceUnavailable
+	case DiskFull:
+		return http.StatusInsufficientStorage
+	case GuestFailed:
+		return http.StatusBadGateway
+	}
+	return http.StatusInternalServerError
+}
