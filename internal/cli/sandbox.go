@@ -1,0 +1,92 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"belljar/internal/client"
+)
+
+// To add a command, write it in a file of its own with served, and list it here on a line of its own.
+func sandboxCommand() *cobra.Command {
+	return group("sandbox", "Work with the sandboxes of a server; `belljar serve` starts one",
+		lifeCommands(),
+	)
+}
+
+func lifeCommands() []*cobra.Command { return nil }
+
+// group makes a command that only holds others.
+func group(use, short string, lists ...[]*cobra.Command) *cobra.Command {
+	command := &cobra.Command{Use: use, Short: short, SuggestionsMinimumDistance: 2, RunE: func(command *cobra.Command, args []string) error {
+		if len(args) == 0 {
+			return command.Help()
+		}
+		if near := command.SuggestionsFor(args[0]); len(near) > 0 {
+			return usage(command, "there is no command %.80q; the nearest is `%s`", args[0], near[0])
+		}
+		return usage(command, "there is no command %.80q", args[0])
+	}}
+	for _, list := range lists {
+		command.AddCommand(list...)
+	}
+	return command
+}
+
+// served makes a command's RunE of a function that needs the server. Its context ends at Ctrl-C.
+func served(run func(ctx context.Context, c *client.Client, args []string) error) func(*cobra.Command, []string) error {
+	return func(_ *cobra.Command, args []string) error {
+		c, err := sandboxClient()
+		if err != nil {
+			return err
+		}
+		defer c.Close()
+		ctx, stop := interruptible()
+		defer stop()
+		return noServer(run(ctx, c, args))
+	}
+}
+
+// takes checks that there are from least to most arguments. A most of -1 is no limit.
+func takes(least, most int) cobra.PositionalArgs {
+	return func(command *cobra.Command, args []string) error {
+		if len(args) < least || most >= 0 && len(args) > most {
+			return usage(command, "write it as `%s %s`", command.Parent().CommandPath(), command.Use)
+		}
+		return nil
+	}
+}
+
+// socketName is the server's socket, in the home folder.
+const socketName = "server.sock"
+
+// sandboxClient finds the server. Pass the errors of its calls through noServer, as served does.
+func sandboxClient() (*client.Client, error) {
+	if address := os.Getenv("BELLJAR_URL"); address != "" {
+		c, err := client.New(address, os.Getenv("BELLJAR_TOKEN"))
+		if err != nil {
+			return nil, fmt.Errorf("cannot use BELLJAR_URL and BELLJAR_TOKEN: %w", err)
+		}
+		return c, nil
+	}
+	home, err := homeDir()
+	if err != nil {
+		return nil, err
+	}
+	return client.New("unix:"+filepath.Join(home, socketName), "")
+}
+
+// noServer adds the next step to an error that comes of there being no server.
+func noServer(err error) error {
+	if errors.Is(err, client.ErrUnreachable) && (errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ECONNREFUSED)) {
+		return fmt.Errorf("%w\nStart one with `belljar serve`, or set BELLJAR_URL and BELLJAR_TOKEN to one that runs", err)
+	}
+	return err
+}

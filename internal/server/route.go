@@ -1,0 +1,185 @@
+package server
+
+import (
+	"context"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"belljar/internal/api"
+)
+
+// To add routes, write a method like sandboxRoutes in a file of their own, and list it in routes.
+//
+//	handle(s, route{ownToken, "POST /sandboxes/{id}/things", "makeThing", "Make a thing"},
+//		func(ctx context.Context, in *struct {
+//			InSandbox
+//			Force bool `query:"force"`
+//			Body  api.Thing
+//		}) (api.Thing, error) {
+//			g, err := s.use(ctx, in.ID)
+//			if err != nil {
+//				return api.Thing{}, err
+//			}
+//			defer g.Done()
+//			return makeThing(g.Context, g.Client, in.Body)
+//		})
+//
+// Inputs are huma's, and a Body that is a pointer is optional. Return errors as they come: explain
+// words them. For answers that are not one JSON value, see stream.go.
+func (s *Server) routes() {
+	s.nodeRoutes()
+}
+
+// access is the least that a caller must be.
+type access string
+
+const (
+	rootOnly access = "root"
+	// anyTenant includes root.
+	anyTenant access = "tenant"
+	// ownToken also admits a sandbox's own token, which sees no other sandbox.
+	ownToken access = "sandbox"
+)
+
+// route is written without field names, so that none can be left out.
+type route struct {
+	who access
+	// pattern is a method and a path below /v1. name is the OpenAPI operation's id.
+	pattern, name, summary string
+}
+
+// InSandbox is the input of a route below /sandboxes/{id}. To embed it, huma needs it exported.
+type InSandbox struct {
+	ID string `path:"id"`
+}
+
+// option adjusts a route.
+type option func(*huma.Operation)
+
+// A JSON body must keep to these.
+const (
+	defaultBody = 1 << 20
+	bodyTime    = 30 * time.Second
+)
+
+// maxBody lets a JSON body be larger than defaultBody.
+func maxBody(bytes int64) option { return func(op *huma.Operation) { op.MaxBodyBytes = bytes } }
+
+// described says more than a summary can, such as what a WebSocket's messages are.
+func described(text string) option { return func(op *huma.Operation) { op.Description = text } }
+
+// handle adds a route that answers with JSON.
+func handle[In, Out any](s *Server, r route, f func(context.Context, *In) (Out, error), options ...option) {
+	huma.Register(s.api, s.operation(r, options), func(ctx context.Context, in *In) (*struct{ Body Out }, error) {
+		out, err := f(ctx, in)
+		if err != nil {
+			return nil, callOf(ctx).explain(ctx, err)
+		}
+		return &struct{ Body Out }{out}, nil
+	})
+}
+
+// handleEmpty adds a route that answers 204.
+func handleEmpty[In any](s *Server, r route, f func(context.Context, *In) error, options ...option) {
+	huma.Register(s.api, s.operation(r, options), func(ctx context.Context, in *In) (*struct{}, error) {
+		if err := f(ctx, in); err != nil {
+			return nil, callOf(ctx).explain(ctx, err)
+		}
+		return nil, nil
+	})
+}
+
+func (s *Server) operation(r route, options []option) huma.Operation {
+	method, path, _ := strings.Cut(r.pattern, " ")
+	op := huma.Operation{
+		OperationID: r.name, Method: method, Path: "/v1" + path, Summary: r.summary,
+		MaxBodyBytes: defaultBody, BodyReadTimeout: bodyTime,
+		Extensions: map[string]any{"x-access": r.who},
+		Responses: map[string]*huma.Response{"default": {
+			Description: "An error",
+			Content:     map[string]*huma.MediaType{"application/json": {Schema: schemaOf[api.Error](s)}},
+		}},
+	}
+	inSandbox := strings.HasPrefix(path, "/sandboxes/{id}")
+	op.Middlewares = huma.Middlewares{func(ctx huma.Context, next func(huma.Context)) {
+		c := callOf(ctx.Context())
+		c.route = r.name
+		if inSandbox {
+			c.sandbox = ctx.Param("id")
+		}
+		if err := s.admit(c, r.who); err != nil {
+			c.refuse(ctx.Context(), err)
+			return
+		}
+		next(ctx)
+	}}
+	for _, adjust := range options {
+		adjust(&op)
+	}
+	return op
+}
+
+// admit comes before the input is read, so that a stranger learns nothing from a route's complaints.
+func (s *Server) admit(c *call, least access) error {
+	switch {
+	case c.who.Sandbox != "" && least != ownToken:
+		return api.Errorf(api.Forbidden, "a sandbox's own token may only use that sandbox; this takes a %s token", least)
+	case c.who.Tenant != "" && least == rootOnly:
+		return api.Errorf(api.Forbidden, "only the operator may do this; use a root token, or the server's socket")
+	case c.sandbox != "" && c.who != (Caller{}):
+		if _, err := s.fleet.Get(c.who, c.sandbox); api.CodeOf(err) == api.NotFound {
+			return err
+		}
+	}
+	return nil
+}
+
+// call is one request, and the writer of its answer.
+type call struct {
+	http.ResponseWriter
+	request *http.Request
+	who     Caller
+	// guest is the last sandbox that it used, whose end may be why it failed.
+	guest *Guest
+
+	// These are for the log. status is 0 until the answer has begun.
+	route, sandbox string
+	status         int
+	failure        *api.Error
+}
+
+type callKey struct{}
+
+func callOf(ctx context.Context) *call { return ctx.Value(callKey{}).(*call) }
+
+// caller is who made the request that ctx belongs to.
+func caller(ctx context.Context) Caller { return callOf(ctx).who }
+
+// use wakes a sandbox of the caller's, and keeps it awake until Done. Work with its Context.
+func (s *Server) use(ctx context.Context, id string) (*Guest, error) {
+	c := callOf(ctx)
+	g, err := s.fleet.Use(ctx, c.who, id)
+	if err == nil {
+		c.guest = g
+	}
+	return g, err
+}
+
+func (c *call) Unwrap() http.ResponseWriter { return c.ResponseWriter }
+
+func (c *call) WriteHeader(status int) {
+	if c.status == 0 && (status >= http.StatusOK || status == http.StatusSwitchingProtocols) {
+		c.status = status
+	}
+	c.ResponseWriter.WriteHeader(status)
+}
+
+func (c *call) Write(p []byte) (int, error) {
+	if c.status == 0 {
+		c.status = http.StatusOK
+	}
+	return c.ResponseWriter.Write(p)
+}
