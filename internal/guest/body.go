@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"sync"
 )
 
 // chunkSize is the most that one frame of a stream of bytes carries.
@@ -65,4 +66,14 @@ func (b *body) Read(p []byte) (int, error) {
 	n := copy(p, b.left)
 	b.left = b.left[n:]
 	return n, nil
+}
+
+// chunks spares a tree of small files a buffer for each.
+var chunks = sync.Pool{New: func() any { return new([chunkSize]byte) }}
+
+// Copy is io.Copy in pieces that fill a frame.
+func Copy(w io.Writer, r io.Reader) (int64, error) {
+	chunk := chunks.Get().(*[chunkSize]byte)
+	defer chunks.Put(chunk)
+	return io.CopyBuffer(struct{ io.Writer }{w}, struct{ io.Reader }{r}, chunk[:])
 }

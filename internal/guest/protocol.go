@@ -29,8 +29,7 @@ type Request struct {
 	Overlay string   `json:"overlay,omitempty"`
 	Dial    int      `json:"dial,omitempty"`
 	Ports   bool     `json:"ports,omitempty"`
-	Get     *Get     `json:"get,omitempty"`
-	Put     *Put     `json:"put,omitempty"`
+	Files   *Files   `json:"files,omitempty"`
 }
 
 // Reply answers a Request.

@@ -21,6 +21,13 @@ const (
 	Exists    = "exists"
 	Forbidden = "forbidden"
 	Full      = "full"
+	ReadOnly  = "read_only"
+	IsFolder  = "is_folder"
+	NotFolder = "not_folder"
+	NotEmpty  = "not_empty"
+	// Mismatch is a Replace that found another count than it was told to expect.
+	Mismatch = "mismatch"
+	TooLarge = "too_large"
 )
 
 func (r *Refusal) Error() string { return r.Text }
@@ -34,12 +41,23 @@ func Failed(err error) Reply {
 		return Reply{}
 	}
 	reply := Reply{Error: err.Error()}
+	var refusal *Refusal
 	switch {
+	case errors.As(err, &refusal):
+		reply.Cause = refusal.Cause
+	case errors.Is(err, syscall.EROFS):
+		reply.Cause = ReadOnly
+	case errors.Is(err, syscall.EISDIR):
+		reply.Cause = IsFolder
+	case errors.Is(err, syscall.ENOTEMPTY):
+		reply.Cause = NotEmpty
+	case errors.Is(err, syscall.ENOTDIR):
+		reply.Cause = NotFolder
 	case errors.Is(err, fs.ErrNotExist):
 		reply.Cause = NotFound
 	case errors.Is(err, fs.ErrExist):
 		reply.Cause = Exists
-	case errors.Is(err, fs.ErrPermission), errors.Is(err, syscall.EROFS):
+	case errors.Is(err, fs.ErrPermission):
 		reply.Cause = Forbidden
 	case errors.Is(err, syscall.ENOSPC):
 		reply.Cause = Full

@@ -101,10 +101,8 @@ func (a agent) serve(stream net.Conn) {
 		err = a.children.resize(*request.Resize)
 	case request.Write != nil:
 		err = writeFiles(request.Write)
-	case request.Get != nil:
-		reply, rest, err = get(stream, *request.Get)
-	case request.Put != nil:
-		rest, err = put(stream, *request.Put)
+	case request.Files != nil:
+		reply.Entry, rest, err = serveFiles(stream, *request.Files)
 	case request.Overlay != "":
 		err = mountOverlay(request.Overlay)
 	case request.Ports:

@@ -1,115 +1,153 @@
 package agent
 
 import (
+	"bufio"
 	"cmp"
+	"context"
 	"errors"
 	"io"
-	"io/fs"
+	"math"
+	"math/rand/v2"
 	"os"
-	"path/filepath"
-	"syscall"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sys/unix"
 
 	"belljar/internal/guest"
 )
 
-var errNotRegular = errors.New("not a regular file")
+var errShrank = errors.New("it was cut short while it was being read; read it again")
 
-func entryOf(path string, info fs.FileInfo) guest.Entry {
-	e := guest.Entry{Path: path, Mode: info.Mode(), Size: info.Size(), Modified: info.ModTime(), User: int(info.Sys().(*syscall.Stat_t).Uid)}
-	if info.Mode()&fs.ModeSymlink != 0 {
-		e.Target, _ = os.Readlink(path)
-	}
-	return e
-}
-
-// openRegular does not wait on a pipe.
-func openRegular(path string) (*os.File, fs.FileInfo, error) {
-	f, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK|syscall.O_NOCTTY, 0)
+func (c fileCall) get(g guest.Get) (guest.Entry, func(), error) {
+	at, err := start(c.path)
 	if err != nil {
-		return nil, nil, err
+		return guest.Entry{}, nil, err
 	}
-	info, err := f.Stat()
-	if err == nil && !info.Mode().IsRegular() {
-		err = &fs.PathError{Op: "read", Path: path, Err: errNotRegular}
-	}
+	defer at.close()
+	f, stat, err := at.read()
 	if err != nil {
-		_ = f.Close()
+		return guest.Entry{}, nil, err
 	}
-	return f, info, err
-}
-
-func get(stream io.Writer, g guest.Get) (guest.Reply, func(), error) {
-	f, info, err := openRegular(g.Path)
-	if err != nil {
-		return guest.Reply{}, nil, err
+	if g.Offset < 0 {
+		g.Offset = max(stat.Size+g.Offset, 0)
 	}
-	return guest.Reply{Entry: entryOf(g.Path, info)}, func() {
+	// The reply promises a size. The kernel's own files have none, and are read to their end.
+	length, sized := cmp.Or(g.Length, math.MaxInt64), stat.Size > 0
+	if sized {
+		length = max(min(length, stat.Size-g.Offset), 0)
+	}
+	return at.entry(c.path, stat), func() {
 		defer f.Close()
-		_ = guest.WriteBody(stream, func(w io.Writer) error {
-			_, err := io.CopyBuffer(w, io.NewSectionReader(f, g.Offset, cmp.Or(g.Length, 1<<62)), make([]byte, 64<<10))
+		c.send(func(_ context.Context, w *bufio.Writer) error {
+			n, err := guest.Copy(w, io.NewSectionReader(f, g.Offset, length))
+			if err == nil && sized && n < length {
+				return errShrank
+			}
 			return err
 		})
 	}, nil
 }
 
-// receive hands the Body on a stream to take, reads whatever that leaves, and then says how it went.
-func receive(stream io.ReadWriter, take func(io.Reader) error) {
-	body := guest.ReadBody(stream)
-	err := take(body)
-	_, _ = io.Copy(io.Discard, body)
-	_ = guest.Send(stream, guest.Failed(err))
-}
-
-func put(stream io.ReadWriter, p guest.Put) (func(), error) {
-	r, err := newReplacement(p.Path, p.Mode)
+func (c fileCall) put(p guest.Put) (func(), error) {
+	if strings.HasSuffix(c.path, "/") {
+		return nil, unix.EISDIR
+	}
+	at, err := makePlace(c.path, *cmp.Or(p.User, new(0)))
+	if err == nil && !p.New {
+		at, err = at.follow()
+	}
 	if err != nil {
 		return nil, err
 	}
-	return func() { receive(stream, r.fill) }, nil
-}
-
-// replacement is a file that takes another's place once it is whole.
-type replacement struct {
-	*os.File
-	path string
-}
-
-// newReplacement follows a link, and keeps the old file's owner and, unless one is given, its mode.
-func newReplacement(path string, mode fs.FileMode) (replacement, error) {
-	if real, err := filepath.EvalSymlinks(path); err == nil {
-		path = real
-	}
-	old, err := os.Lstat(path)
-	exists := err == nil && old.Mode().IsRegular()
-	if err == nil && !exists && old.Mode()&fs.ModeSymlink == 0 {
-		return replacement{}, &fs.PathError{Op: "write", Path: path, Err: errNotRegular}
-	}
-	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
-		return replacement{}, err
-	}
-	f, err := os.CreateTemp(filepath.Dir(path), ".partial-")
+	wanted, err := at.attributesFor(p)
 	if err != nil {
-		return replacement{}, &fs.PathError{Op: "write", Path: path, Err: errors.Unwrap(err)}
+		at.close()
+		return nil, err
 	}
-	if exists {
-		mode = cmp.Or(mode, old.Mode())
-		stat := old.Sys().(*syscall.Stat_t)
-		_ = f.Chown(int(stat.Uid), int(stat.Gid)) // A shared folder may not let us.
-	}
-	_ = f.Chmod(cmp.Or(mode, 0o644).Perm())
-	return replacement{f, path}, nil
+	return func() {
+		defer at.close()
+		c.receive(func(body io.Reader) (guest.Entry, error) {
+			if err := at.replace(body, wanted, !p.New); err != nil {
+				return guest.Entry{}, err
+			}
+			entry, _ := at.describe(c.path) // A program may have taken it already.
+			return entry, nil
+		})
+	}, nil
 }
 
-func (r replacement) fill(content io.Reader) error {
-	_, err := io.CopyBuffer(struct{ io.Writer }{r.File}, content, make([]byte, 64<<10))
-	if err = cmp.Or(err, r.Close()); err == nil {
-		err = os.Rename(r.Name(), r.path)
+// attributes are what a file has beside its bytes.
+type attributes struct {
+	mode        uint32
+	user, group int
+}
+
+func attributesOf(stat unix.Stat_t) attributes {
+	return attributes{stat.Mode &^ unix.S_IFMT, int(stat.Uid), int(stat.Gid)}
+}
+
+// set does what it can: a shared folder may not let us.
+func (a attributes) set(fd int) {
+	_ = unix.Fchown(fd, a.user, a.group)
+	_ = unix.Fchmod(fd, a.mode)
+}
+
+// attributesFor keeps the old file's, but for those that the call gives.
+func (p place) attributesFor(put guest.Put) (attributes, error) {
+	a := attributes{mode: 0o644}
+	old, err := p.stat()
+	switch {
+	case errors.Is(err, unix.ENOENT):
+		err = nil
+	case err == nil && put.New:
+		err = unix.EEXIST
+	case err == nil:
+		a, err = attributesOf(old), regular(old)
+	}
+	a.mode = cmp.Or(uint32(put.Mode.Perm()), a.mode)
+	if put.User != nil {
+		a.user, a.group = *put.User, *put.User
+	}
+	return a, err
+}
+
+// partialPrefix begins the name of a file that is not yet whole.
+const partialPrefix = ".partial-belljar-"
+
+func (f folder) partial() place {
+	return place{f, partialPrefix + strconv.FormatUint(rand.Uint64(), 36)} //nolint:gosec // It is made exclusively, so need not be secret.
+}
+
+// replace puts a file in p's place once all of it is there, or leaves nothing.
+func (p place) replace(content io.Reader, a attributes, overwrite bool) error {
+	partial := p.partial()
+	fd, err := partial.open(unix.O_WRONLY | unix.O_CREAT | unix.O_EXCL)
+	if err != nil {
+		return err
+	}
+	f := os.NewFile(uintptr(fd), p.path())
+	_, err = guest.Copy(f, content)
+	a.set(fd)
+	if err = cmp.Or(err, f.Close()); err == nil {
+		err = partial.rename(p, overwrite)
 	}
 	if err != nil {
-		_ = os.Remove(r.Name())
-	}
-	if failure, ok := errors.AsType[*fs.PathError](err); ok {
-		failure.Path = r.path
+		_ = partial.remove()
 	}
 	return err
+}
+
+func (p place) rename(to place, overwrite bool) error {
+	if !overwrite {
+		err := unix.Renameat2(p.fd, p.name, to.fd, to.name, unix.RENAME_NOREPLACE)
+		if !errors.Is(err, unix.EINVAL) {
+			return err
+		}
+		// Not every file system has that flag.
+		if _, err := to.stat(); err == nil {
+			return unix.EEXIST
+		}
+	}
+	return unix.Renameat(p.fd, p.name, to.fd, to.name)
 }
