@@ -22,6 +22,7 @@ const Version = 1
 // Request has exactly one operation set.
 type Request struct {
 	Version int      `json:"version"`
+	Self    *Self    `json:"self,omitempty"`
 	Exec    *Command `json:"exec,omitempty"`
 	Signal  *Signal  `json:"signal,omitempty"`
 	Resize  *Resize  `json:"resize,omitempty"`
@@ -34,8 +35,9 @@ type Request struct {
 
 // Reply answers a Request.
 type Reply struct {
-	Error string `json:"error,omitempty"`
-	Cause string `json:"cause,omitempty"`
+	Error string   `json:"error,omitempty"`
+	Cause string   `json:"cause,omitempty"`
+	InUse []string `json:"in_use,omitempty"`
 	// Code is what a shell would exit with for a command that it could not start.
 	Code  int   `json:"code,omitempty"`
 	PID   int   `json:"pid,omitempty"`

@@ -68,7 +68,7 @@ func (c *Container) env() []string {
 // MountPoints are the files and folders that unpacking must leave in an image, with no link on the
 // way to them, so that a sandbox can show its own there.
 func MountPoints() (files, folders []string) {
-	return []string{"/etc/hosts", "/etc/resolv.conf", TrustPath}, []string{"/tmp", "/var/tmp", "/run", sandbox.Home}
+	return []string{"/etc/hosts", "/etc/resolv.conf", sandbox.MachineIDPath, TrustPath}, []string{"/tmp", "/var/tmp", "/run", sandbox.Home}
 }
 
 // Every mount costs time and descriptors at each start.

@@ -10,6 +10,11 @@ const (
 	UpperPath  = "/.belljar/upper"
 	// WorkPath is the overlays' working space, on the same file system as their writes.
 	WorkPath = UpperPath + "/.work"
+	// IdentityPath is a folder that only the agent writes to. It holds what MachineIDPath shows.
+	IdentityPath  = "/.belljar/identity"
+	MachineIDPath = "/etc/machine-id"
+	// BootIDPath reads differently after each restore. That is how the agent knows of one.
+	BootIDPath = "/proc/sys/kernel/random/boot_id"
 )
 
 // Addresses on the link between a guest and its gateway.

@@ -12,6 +12,20 @@ import (
 // Runtime starts sandboxes. Everything a guest can do goes through its agent, not through here.
 type Runtime interface {
 	Start(ctx context.Context, spec Spec) (Instance, error)
+	// Prepare does the part of a restore that needs no snapshot. Spec.Events is ignored.
+	Prepare(ctx context.Context, spec Spec) (Blank, error)
+	// Version names the back end. A snapshot wakes only on the one that made it.
+	Version() string
+}
+
+// Blank is a sandbox that waits for a snapshot. It ends with the process that prepared it.
+type Blank interface {
+	// Restore wakes a copy of the guest in dir, which had the same Spec. It may be called once, and
+	// destroys the Blank if it fails. Many may read dir at once, and it may be removed afterwards.
+	// The copy's Changes start from nothing, and its clock is not shifted.
+	Restore(ctx context.Context, dir string, events func(Event)) (Instance, error)
+	// Destroy is that of the Instance, once there is one.
+	Destroy() error
 }
 
 // Instance is a running sandbox. It ends with the process that started it, however that ends.
@@ -32,6 +46,11 @@ type Instance interface {
 	Watch(ctx context.Context, paths []string) error
 	// ShiftClock moves the guest's date.
 	ShiftClock(ctx context.Context, by time.Duration) error
+	// Checkpoint writes a snapshot into an empty folder, and leaves syncing it to the caller. The
+	// guest goes on afterwards, whether or not that worked.
+	Checkpoint(ctx context.Context, dir string) error
+	// Done is closed when the sandbox has ended, however. It must still be destroyed.
+	Done() <-chan struct{}
 	// Destroy returns once nothing of the sandbox is left. It may be called more than once.
 	Destroy() error
 }
@@ -54,8 +73,13 @@ type Spec struct {
 	Network bool
 	// Direct gives the guest two more pipes, for a command whose round trips must be quick.
 	Direct bool
+	// Agent is the host's path of the binary that the guest runs as its agent. A snapshot wakes
+	// only with the same bytes there. Default: our own.
+	Agent string
+	// Lasting says that the sandbox will be idle for long, and is worth some work to shrink.
+	Lasting bool
 	// Events receives events one at a time; the guest waits while it runs. Default: dropped.
-	Events func(Event)
+	Events func(Event) `json:"-"`
 }
 
 // Root is a root file system: a skeleton of our own making, and host paths shown in it.

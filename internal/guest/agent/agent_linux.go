@@ -56,24 +56,28 @@ func serve() error {
 	signal.Notify(make(chan os.Signal, 1), unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGTERM, unix.SIGABRT)
 	unix.CloseOnExec(InputFD)
 	unix.CloseOnExec(OutputFD)
-	channel := guest.Pipes{ReadCloser: os.NewFile(InputFD, "in"), WriteCloser: os.NewFile(OutputFD, "out")}
-	mux, err := yamux.Server(channel, guest.MuxConfig())
-	if err != nil {
+	if err := startIdentity(); err != nil {
 		return err
 	}
+	line := guest.NewLine(os.NewFile(InputFD, "in"), os.NewFile(OutputFD, "out"), bootID)
 	a := agent{newChildren()}
 	if slices.Contains(os.Args, DirectFlag) {
 		unix.CloseOnExec(DirectInputFD)
 		unix.CloseOnExec(DirectOutputFD)
 		a.children.direct = []*os.File{os.NewFile(DirectInputFD, "input"), os.NewFile(DirectOutputFD, "output")}
 	}
-	for {
-		stream, err := mux.Accept()
+	// The host hangs up, which is how every sandbox ends, or starts afresh with a restored copy.
+	for again := true; again; again = line.Restart() {
+		mux, err := yamux.Server(line.Session(), guest.MuxConfig())
 		if err != nil {
-			return nil //nolint:nilerr // The host has hung up, which is how every sandbox ends.
+			return err
 		}
-		go a.serve(stream)
+		for stream, err := mux.Accept(); err == nil; stream, err = mux.Accept() {
+			go a.serve(stream)
+		}
+		_ = mux.Close()
 	}
+	return nil
 }
 
 func (a agent) serve(stream net.Conn) {
@@ -88,6 +92,8 @@ func (a agent) serve(stream net.Conn) {
 	switch {
 	case request.Version != guest.Version:
 		err = fmt.Errorf("the agent speaks version %d, not %d", guest.Version, request.Version)
+	case request.Self != nil:
+		reply.InUse, err = self(*request.Self)
 	case request.Exec != nil:
 		var p *process
 		if p, err = a.children.start(*request.Exec); err == nil {

@@ -1,6 +1,7 @@
 package gvisor
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io/fs"
@@ -52,18 +53,23 @@ func (b bundle) prepare(o order) (*config.Config, *specs.Spec, error) {
 		"--root=" + string(b), "--log=" + b.path("log"), "--log-format=json", "--pod-init-config=" + b.path("monitor.json"),
 		"--network=none", "--gofer-network-namespace=new", "--overlay2=none", "--file-access-mounts=exclusive",
 		"--ignore-cgroups", "--host-settings=ignore",
+		// A copy has a new gateway, which knows none of the old connections.
+		"--allow-live-tcp-migration=false",
 	})
 	if err != nil {
 		return nil, nil, err
 	}
 	conf, err := config.NewFromFlags(flags)
-	return conf, b.ociSpec(o, self), err
+	return conf, b.ociSpec(o, cmp.Or(o.Agent, self)), err
 }
 
 func (b bundle) writeRoot(o order) error {
 	files := o.Root.Files
 	for _, path := range o.Overlays {
 		files = append(files, sandbox.File{Path: path, Mode: fs.ModeDir})
+	}
+	if shown, mounted := o.machineID(); !shown && !mounted {
+		files = append(files, sandbox.File{Path: sandbox.MachineIDPath, Mode: fs.ModeSymlink, Data: agent.MachineIDFile})
 	}
 	if err := os.MkdirAll(b.path("root"), 0o755); err != nil {
 		return err
@@ -93,12 +99,22 @@ func (b bundle) writeRoot(o order) error {
 	return nil
 }
 
-func (b bundle) ociSpec(o order, self string) *specs.Spec {
+// machineID says whether the image, or a mount, decides what is at that file's path.
+func (o order) machineID() (shown, mounted bool) {
+	decides := func(path string) bool {
+		return path == sandbox.MachineIDPath || path == filepath.Dir(sandbox.MachineIDPath)
+	}
+	shown = slices.ContainsFunc(o.Root.Binds, func(b sandbox.Bind) bool { return decides(b.Path) }) ||
+		slices.ContainsFunc(o.Root.Files, func(f sandbox.File) bool { return !f.Mode.IsDir() && decides(f.Path) })
+	return shown, slices.ContainsFunc(o.Mounts, func(m sandbox.Mount) bool { return decides(m.Path) })
+}
+
+func (b bundle) ociSpec(o order, agentBinary string) *specs.Spec {
 	// The agent alone has these. It needs them to mount overlays and to look after other users'
 	// processes, and hands none of them on.
 	capabilities := []string{
 		"CAP_SYS_ADMIN", "CAP_SYS_RESOURCE", "CAP_SETPCAP", "CAP_SETUID", "CAP_SETGID", "CAP_KILL",
-		"CAP_CHOWN", "CAP_FOWNER", "CAP_DAC_OVERRIDE", "CAP_MKNOD",
+		"CAP_CHOWN", "CAP_FOWNER", "CAP_DAC_OVERRIDE", "CAP_MKNOD", "CAP_SYS_PTRACE",
 	}
 	tasks := uint64(o.Limits.Tasks)
 	spec := &specs.Spec{
@@ -120,6 +136,9 @@ func (b bundle) ociSpec(o order, self string) *specs.Spec {
 	if o.Direct {
 		spec.Process.Args = append(spec.Process.Args, agent.DirectFlag)
 	}
+	if shown, mounted := o.machineID(); shown && !mounted {
+		spec.Process.Args = append(spec.Process.Args, agent.CoverFlag)
+	}
 	if os.Geteuid() != 0 {
 		spec.Linux.Namespaces = []specs.LinuxNamespace{{Type: specs.UserNamespace}}
 		spec.Linux.UIDMappings = []specs.LinuxIDMapping{{HostID: uint32(os.Geteuid()), Size: 1}}
@@ -136,7 +155,8 @@ func (b bundle) ociSpec(o order, self string) *specs.Spec {
 	}
 	// Left writable, /dev would be a place to keep files where nobody looks.
 	spec.Mounts = append(spec.Mounts, specs.Mount{Type: "dev", Destination: "/dev", Options: []string{"ro"}})
-	bind(self, sandbox.AgentPath, "ro")
+	bind(agentBinary, sandbox.AgentPath, "ro")
+	tmpfs(sandbox.IdentityPath, "mode=755", "uid=65534")
 	for _, m := range o.Root.Binds {
 		if m.Hide {
 			m.Source = b.path("root" + m.Path)

@@ -21,6 +21,7 @@ import (
 
 	"belljar/internal/guest/agent"
 	"belljar/internal/sandbox"
+	"belljar/internal/sandbox/gvisor/wait"
 	"belljar/internal/scratch"
 )
 
@@ -38,8 +39,8 @@ func keep() error {
 	if err := json.NewDecoder(control).Decode(&o); err != nil {
 		return nil //nolint:nilerr // The caller left before it asked for anything.
 	}
+	var result outcome
 	answer := func(err error) {
-		var result outcome
 		if err != nil {
 			result.Error = err.Error()
 		}
@@ -54,6 +55,8 @@ func keep() error {
 	c, err := boot(b, o)
 	if err != nil {
 		err = fmt.Errorf("%w%s", err, b.complaint())
+	} else {
+		result.Socket = c.Sandbox.ControlSocketPath
 	}
 	answer(err)
 	if err == nil {
@@ -62,6 +65,10 @@ func keep() error {
 			stop <- unix.SIGHUP
 		}()
 		scratch.Sweep(filepath.Dir(dir.Path))
+		if o.Lasting && len(stop) == 0 {
+			// It returns only if it fails, and then we do the waiting ourselves.
+			wait.Become(controlFD, dir.Path, dir.Lock, c.Sandbox.Pid.Load(), c.GoferPid.Load())
+		}
 		<-stop
 	}
 	if c == nil {
@@ -101,28 +108,47 @@ func boot(b bundle, o order) (*container.Container, error) {
 	defer closeAll(passed)
 	c, err := container.New(conf, container.Args{
 		ID: containerID(b, o.Mounts), Spec: spec, BundleDir: string(b),
-		PassFiles: passed, Attached: true,
+		PassFiles: passed,
+		// Attached children die with the thread that started them, and so would at our exec. The
+		// others are ended by their monitor, should we and the caller both be killed.
+		Attached: !o.Lasting,
 	})
 	if err != nil {
 		return nil, err
 	}
-	if o.Network {
-		if err := attachNIC(c); err != nil {
+	if o.Network || o.Blank {
+		if err := describeNetwork(c, o); err != nil {
 			return c, fmt.Errorf("attaching the network: %w", err)
 		}
 		// The sentry has booted with no network of the host's. This changes only our own copy of
 		// the settings, so that Start does not replace the links that we have just described.
 		conf.Network = config.NetworkHost
 	}
+	if o.Blank {
+		return c, nil
+	}
 	return c, c.Start(conf)
 }
 
+func describeNetwork(c *container.Container, o order) error {
+	args := sentryapi.CreateLinksAndRoutesArgs{
+		LoopbackLinks: []sentryapi.LoopbackLink{sentryapi.DefaultLoopbackLink}, IsRestore: o.Blank,
+	}
+	if o.Network {
+		nic := os.NewFile(nicFD, "nic")
+		defer nic.Close()
+		if err := attachNIC(&args, nic); err != nil {
+			return err
+		}
+	}
+	return call(c.Sandbox.ControlSocketPath, sentryapi.ContMgrSetNetworkArgs, &args, nil)
+}
+
 // attachNIC gives the guest a link whose other end is the caller's socket.
-func attachNIC(c *container.Container) error {
+func attachNIC(args *sentryapi.CreateLinksAndRoutesArgs, nic *os.File) error {
 	link := sentryapi.FDBasedLink{
 		Name: "eth0", MTU: sandbox.MTU, IsProxy: true, NumChannels: 1, ProcessorsPerChannel: 1, RXChecksumOffload: true,
 	}
-	args := sentryapi.CreateLinksAndRoutesArgs{LoopbackLinks: []sentryapi.LoopbackLink{sentryapi.DefaultLoopbackLink}}
 	for _, family := range []struct {
 		guest, gateway string
 		route          *sentryapi.DefaultRoute
@@ -142,11 +168,14 @@ func attachNIC(c *container.Container) error {
 			Name: link.Name, Route: sentryapi.Route{Destination: everywhere, Gateway: net.ParseIP(family.gateway)},
 		}
 	}
-	nic := os.NewFile(nicFD, "nic")
-	defer nic.Close()
 	args.FDBasedLinks, args.Files = []sentryapi.FDBasedLink{link}, []*os.File{nic}
+	return nil
+}
+
+// call makes one call to a sentry's control socket.
+func call(path, method string, args, reply any) error {
 	// The socket's own path may be longer than connect allows.
-	socket, err := os.OpenFile(c.Sandbox.ControlSocketPath, unix.O_PATH, 0)
+	socket, err := os.OpenFile(path, unix.O_PATH, 0)
 	if err != nil {
 		return err
 	}
@@ -156,5 +185,5 @@ func attachNIC(c *container.Container) error {
 		return err
 	}
 	defer conn.Close()
-	return conn.Call(sentryapi.ContMgrSetNetworkArgs, &args, nil)
+	return conn.Call(method, args, reply)
 }

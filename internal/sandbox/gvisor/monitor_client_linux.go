@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"sync/atomic"
 	"time"
 
 	"belljar/internal/guest"
@@ -15,6 +16,9 @@ import (
 const (
 	askStatus  = 's'
 	askChanges = 'c'
+	askHold    = 'h' // It keeps the monitor's hands off the kernel until the next question.
+	askNothing = 'n'
+	askWake    = 'w' // It is the first after a restore.
 	askRequest = 'r'
 )
 
@@ -36,6 +40,9 @@ var errMonitorGone = errors.New("the sandbox has ended")
 // monitorClient is the caller's end of the socket to the monitor.
 type monitorClient struct {
 	conn io.Writer
+	// floor is taken for each question, and for the whole of a checkpoint.
+	floor  chan struct{}
+	events atomic.Pointer[func(sandbox.Event)]
 	// waiting holds the one asker whose question is open. Even if it gives up, its answer is
 	// taken off the socket before the next question is put.
 	turn    chan struct{}
@@ -45,8 +52,10 @@ type monitorClient struct {
 
 func newMonitorClient(conn io.ReadWriter, events func(sandbox.Event)) *monitorClient {
 	c := &monitorClient{
-		conn: conn, turn: make(chan struct{}, 1), waiting: make(chan chan notice, 1), gone: make(chan struct{}),
+		conn: conn, floor: make(chan struct{}, 1),
+		turn: make(chan struct{}, 1), waiting: make(chan chan notice, 1), gone: make(chan struct{}),
 	}
+	c.events.Store(&events)
 	go func() {
 		defer close(c.gone)
 		for {
@@ -55,7 +64,7 @@ func newMonitorClient(conn io.ReadWriter, events func(sandbox.Event)) *monitorCl
 				return
 			}
 			if n.Event != nil {
-				if events != nil {
+				if events := *c.events.Load(); events != nil {
 					events(*n.Event)
 				}
 				continue
@@ -72,7 +81,25 @@ func newMonitorClient(conn io.ReadWriter, events func(sandbox.Event)) *monitorCl
 	return c
 }
 
+func (c *monitorClient) takeFloor(ctx context.Context) error {
+	select {
+	case c.floor <- struct{}{}:
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
+
 func (c *monitorClient) ask(ctx context.Context, question ...byte) (notice, error) {
+	if err := c.takeFloor(ctx); err != nil {
+		return notice{}, err
+	}
+	defer func() { <-c.floor }()
+	return c.put(ctx, question...)
+}
+
+// put asks for one who has the floor.
+func (c *monitorClient) put(ctx context.Context, question ...byte) (notice, error) {
 	answer := make(chan notice, 1)
 	for turn := c.turn; ; {
 		select {

@@ -29,6 +29,11 @@ type monitor struct {
 	seccheck.SinkDefaults
 	memory uint64
 	begin  sync.Once
+	found  chan *kernel.Kernel
+	// hands is held by the memory watchdog while it looks, and throughout a checkpoint.
+	hands sync.Mutex
+	// littered says that the heap holds the garbage of a snapshot, which is not the guest's doing.
+	littered bool
 
 	mu   sync.Mutex
 	conn *fd.FD
@@ -51,23 +56,31 @@ func registerMonitor(conn *os.File) {
 		Setup: func(map[string]any) (*os.File, error) { return conn, nil },
 		New: func(config map[string]any, conn *fd.FD) (seccheck.Sink, error) {
 			memory, _ := config["memory"].(float64)
-			return &monitor{conn: conn, memory: uint64(memory)}, nil
+			m := &monitor{conn: conn, memory: uint64(memory), found: make(chan *kernel.Kernel, 1)}
+			go m.answer()
+			registerBeacon(m)
+			return m, nil
 		},
 	})
 }
 
 func (m *monitor) Name() string { return monitorName }
 
-// Clone is our first sight of the kernel: the agent makes threads as it starts.
+// Clone is our first sight of a kernel that has booted: the agent makes threads as it starts.
 func (m *monitor) Clone(ctx context.Context, _ seccheck.FieldSet, _ *pb.CloneInfo) error {
 	m.begin.Do(func() {
-		// Runtimes size their heaps by what /proc/meminfo says.
-		usage.MinimumTotalMemoryBytes, usage.MaximumTotalMemoryBytes = m.memory, m.memory
 		k := kernel.KernelFromContext(ctx)
-		go m.answer(k)
+		k.AddStateToCheckpoint(beaconName, &beacon{})
+		m.attach(k)
 		go m.watchMemory(k)
 	})
 	return nil
+}
+
+func (m *monitor) attach(k *kernel.Kernel) {
+	// Runtimes size their heaps by what /proc/meminfo says.
+	usage.MinimumTotalMemoryBytes, usage.MaximumTotalMemoryBytes = m.memory, m.memory
+	m.found <- k
 }
 
 // Bounds on what is kept of a command line.
@@ -95,14 +108,29 @@ func (m *monitor) send(n notice) {
 	_ = guest.Send(m.conn, n) // It fails only once the caller has left.
 }
 
-func (m *monitor) answer(k *kernel.Kernel) {
-	files := newFileWatch(k)
-	for question := make([]byte, 1); ; {
+// answer ends the sandbox once the caller has left, even one that is still blank.
+func (m *monitor) answer() {
+	kernelFiles := sync.OnceValue(func() *fileWatch { return newFileWatch(<-m.found) })
+	for question, held := make([]byte, 1), false; ; {
 		if _, err := m.conn.Read(question); err != nil {
-			return
+			os.Exit(0)
 		}
+		files := kernelFiles()
+		k := files.k
+		if held {
+			m.hands.Unlock()
+		}
+		held = question[0] == askHold
 		var answer notice
 		switch question[0] {
+		case askNothing:
+		case askHold:
+			m.hands.Lock()
+			m.littered = true
+		case askWake:
+			files.look((*look).renewBootID)
+			m.littered = true
+			go m.watchMemory(k)
 		case askChanges:
 			files.look(func(l *look) { answer.Changes = l.changes() })
 		case askStatus:

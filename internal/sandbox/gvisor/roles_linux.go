@@ -48,6 +48,7 @@ func runSentry() error {
 			}
 		}
 	}()
+	runscVersion = Runtime{}.Version()
 	registerMonitor(nil)
 	sentrycli.Main(&gvisorbinaries.GvisorSentry)
 	return nil

@@ -36,28 +36,29 @@ const (
 
 // order is what the keeper is told; it answers with an outcome.
 type order struct {
-	Scratch  string
-	Root     sandbox.Root
-	Mounts   []sandbox.Mount
-	Layers   string
-	Overlays []string
-	Limits   sandbox.Limits
-	Owner    int
-	Network  bool
-	Direct   bool
+	sandbox.Spec
+	Scratch string
+	// Blank leaves the sentry waiting for a snapshot.
+	Blank bool
 }
 
-type outcome struct{ Error string }
+type outcome struct {
+	Error string
+	// Socket is where the sentry takes calls.
+	Socket string
+}
 
 type instance struct {
 	*monitorClient
 	agent   guest.Pipes
 	nic     *os.File
 	direct  guest.Pipes
+	socket  string
 	destroy func() error
 }
 
 func (i *instance) Agent() io.ReadWriteCloser { return i.agent }
+func (i *instance) Done() <-chan struct{}     { return i.gone }
 func (i *instance) Destroy() error            { return i.destroy() }
 
 func (i *instance) Direct() (io.WriteCloser, io.Reader) {
@@ -73,6 +74,15 @@ func (i *instance) NIC() io.ReadWriteCloser {
 
 // Start boots a sandbox.
 func (r Runtime) Start(ctx context.Context, spec sandbox.Spec) (sandbox.Instance, error) {
+	i, err := create(ctx, order{Spec: spec, Scratch: r.Scratch})
+	if err != nil {
+		return nil, err
+	}
+	return i, nil
+}
+
+func create(ctx context.Context, o order) (*instance, error) {
+	spec := o.Spec
 	if config.CgoEnabled {
 		return nil, fmt.Errorf("%w: this binary was built with cgo, which weakens gVisor's own confinement; "+
 			"build it with `CGO_ENABLED=0 go build ./cmd/belljar`", sandbox.ErrUnavailable)
@@ -112,9 +122,7 @@ func (r Runtime) Start(ctx context.Context, spec sandbox.Spec) (sandbox.Instance
 	control := ours[controlFD]
 	defer context.AfterFunc(ctx, func() { _ = control.SetDeadline(time.Now()) })()
 	var result outcome
-	err = json.NewEncoder(control).Encode(order{
-		r.Scratch, spec.Root, spec.Mounts, spec.Layers, spec.Overlays, spec.Limits, spec.Owner, spec.Network, spec.Direct,
-	})
+	err = json.NewEncoder(control).Encode(o)
 	if err == nil {
 		err = json.NewDecoder(control).Decode(&result)
 	}
@@ -126,6 +134,7 @@ func (r Runtime) Start(ctx context.Context, spec sandbox.Spec) (sandbox.Instance
 	case result.Error != "":
 		return nil, fmt.Errorf("%w: %s", sandbox.ErrUnavailable, explain(result.Error))
 	}
+	i.socket = result.Socket
 	undo.Release()
 	return i, nil
 }
@@ -187,6 +196,7 @@ func startKeeper(files map[int]*os.File, cpus int) (*exec.Cmd, error) {
 		// The caller's variables hold its credentials.
 		Env:        []string{"TMPDIR=" + os.Getenv("TMPDIR"), "GOGC=400"},
 		Stderr:     &strings.Builder{},
+		WaitDelay:  time.Second,
 		ExtraFiles: make([]*os.File, controlFD-2),
 		// In a session of its own, it is not ended along with the caller's group.
 		SysProcAttr: &syscall.SysProcAttr{Setsid: true},

@@ -15,6 +15,12 @@ func (Runtime) Start(context.Context, sandbox.Spec) (sandbox.Instance, error) {
 	return nil, fmt.Errorf("%w: sandboxes need Linux, and this system is %s", sandbox.ErrUnavailable, runtime.GOOS)
 }
 
+// Prepare fails as Start does.
+func (r Runtime) Prepare(ctx context.Context, spec sandbox.Spec) (sandbox.Blank, error) {
+	_, err := r.Start(ctx, spec)
+	return nil, err
+}
+
 // Role returns nil: no process here is part of a sandbox.
 func Role() func() error { return nil }
 

@@ -17,6 +17,13 @@ import (
 
 // TestMain fixes the seed of the property tests. The flag -rapid.seed overrides it.
 func TestMain(m *testing.M) {
+	// The sandboxes of these tests run this binary again.
+	if role := Role(); role != nil {
+		if err := role(); err != nil {
+			panic(err)
+		}
+		return
+	}
 	if err := flag.Set("rapid.seed", "1"); err != nil {
 		panic(err)
 	}

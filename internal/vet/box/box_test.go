@@ -14,6 +14,7 @@ import (
 
 // fake is a runtime and its one instance, whose channels lead nowhere.
 type fake struct {
+	sandbox.Runtime
 	sandbox.Instance
 	ends      []net.Conn
 	destroyed chan struct{}

@@ -1,0 +1,175 @@
+package guest
+
+import (
+	"bytes"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"sync"
+)
+
+// A snapshot can catch the old session at any byte, so a copy starts a new one. The host sends a
+// hello: random bits, each written as one of two bytes that text never has. The agent silences the
+// old session and echoes the hello, and each side drops all that came before it.
+const (
+	helloSize = 64
+	helloZero = 0xf6
+	// maxStale bounds what the old session may still send.
+	maxStale = 256 << 20
+)
+
+func inHello(b byte) bool { return b&^1 == helloZero }
+
+// Self is a request about the guest as a whole.
+type Self struct {
+	MachineID string `json:"machine_id,omitempty"`
+	InUse     bool   `json:"in_use,omitempty"`
+}
+
+// Resume is NewClient for a restored guest. It returns once the agent answers and the copy has its
+// identity. If it fails, the channel is closed.
+func Resume(ctx context.Context, channel io.ReadWriteCloser, machineID string) (*Client, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, askTimeout, ErrGone)
+	defer cancel()
+	release := context.AfterFunc(ctx, func() { _ = channel.Close() })
+	err := greet(channel)
+	if !release() {
+		return nil, context.Cause(ctx)
+	}
+	var c *Client
+	if err != nil {
+		err = fmt.Errorf("%w: %w", ErrGone, err)
+	} else if c, err = NewClient(channel); err == nil {
+		err = c.Identify(ctx, machineID)
+	}
+	if err != nil {
+		_ = channel.Close()
+		return nil, err
+	}
+	return c, nil
+}
+
+func greet(channel io.ReadWriter) error {
+	hello := make([]byte, helloSize)
+	_, _ = rand.Read(hello) // It cannot fail.
+	for i := range hello {
+		hello[i] = helloZero | hello[i]&1
+	}
+	if _, err := channel.Write(hello); err != nil {
+		return err
+	}
+	_, err := skipTo(io.LimitReader(channel, maxStale), nil, func(tail []byte) bool { return bytes.Equal(tail, hello) })
+	return err
+}
+
+// skipTo reads on from seen until a read ends with a hello. Its sender then waits for an answer.
+func skipTo(r io.Reader, seen []byte, isHello func([]byte) bool) ([]byte, error) {
+	for buf := make([]byte, 16<<10); ; {
+		if seen = seen[max(0, len(seen)-helloSize):]; len(seen) == helloSize && isHello(seen) {
+			return seen, nil
+		}
+		kept := copy(buf, seen)
+		n, err := r.Read(buf[kept:])
+		if err != nil {
+			return nil, err
+		}
+		seen = buf[:kept+n]
+	}
+}
+
+// Identify sets the guest's /etc/machine-id, which should be 32 hexadecimal digits.
+func (c *Client) Identify(ctx context.Context, machineID string) error {
+	if machineID == "" {
+		return errors.New("a guest's machine id cannot be empty")
+	}
+	_, err := c.ask(ctx, Request{Self: &Self{MachineID: machineID}})
+	return err
+}
+
+// InUse lists, by their paths in the guest, the files of the read-only image that its programs
+// have mapped or open. A snapshot wakes soundly only while those are unchanged.
+func (c *Client) InUse(ctx context.Context) ([]string, error) {
+	reply, err := c.ask(ctx, Request{Self: &Self{InUse: true}})
+	return reply.InUse, err
+}
+
+// Line is the agent's end of the channel, which carries one session after another.
+type Line struct {
+	in      io.Reader
+	out     io.Writer
+	bootID  func() string
+	current *session
+}
+
+// NewLine believes a hello only once bootID has changed. Whoever can send bytes to a guest's port
+// or program could otherwise end its session.
+func NewLine(in io.Reader, out io.Writer, bootID func() string) *Line {
+	l := &Line{in: in, out: out, bootID: bootID}
+	l.current = &session{line: l, bootID: bootID()}
+	return l
+}
+
+// Session is the present one's channel. Reading it ends when the host hangs up or says hello.
+func (l *Line) Session() io.ReadWriteCloser { return l.current }
+
+// Restart, once a session is no longer read, answers the hello that ended it. It says whether there was one.
+func (l *Line) Restart() bool {
+	old := l.current
+	if old.last == nil {
+		return false
+	}
+	_ = old.Close()
+	hello, err := skipTo(l.in, old.last, func(tail []byte) bool {
+		return !slices.ContainsFunc(tail, func(b byte) bool { return !inHello(b) })
+	})
+	if err == nil {
+		l.current = &session{line: l, bootID: l.bootID()}
+		_, err = l.out.Write(hello)
+	}
+	return err == nil
+}
+
+type session struct {
+	line   *Line
+	bootID string
+	// last is the read that showed the guest to be a copy.
+	last []byte
+
+	mu     sync.Mutex
+	closed bool
+}
+
+func (s *session) Read(p []byte) (int, error) {
+	if s.last != nil {
+		return 0, io.EOF
+	}
+	n, err := s.line.in.Read(p)
+	// Any read that holds a part of a hello ends with one of its bytes.
+	if n > 0 && inHello(p[n-1]) {
+		if id := s.line.bootID(); id != "" && id != s.bootID {
+			s.last = slices.Clone(p[:n])
+			return 0, io.EOF
+		}
+	}
+	return n, err
+}
+
+func (s *session) Write(p []byte) (int, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.closed {
+		return 0, io.ErrClosedPipe
+	}
+	return s.line.out.Write(p)
+}
+
+// Close waits for a write that is under way. The host is reading, or has hung up.
+func (s *session) Close() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.closed = true
+	return nil
+}

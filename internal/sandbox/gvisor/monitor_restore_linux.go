@@ -1,0 +1,56 @@
+package gvisor
+
+import (
+	"context"
+	_ "unsafe" // For go:linkname.
+
+	"gvisor.dev/gvisor/pkg/rand"
+	"gvisor.dev/gvisor/pkg/sentry/fsimpl/kernfs"
+	"gvisor.dev/gvisor/pkg/sentry/kernel"
+	"gvisor.dev/gvisor/pkg/sentry/vfs"
+	"gvisor.dev/gvisor/pkg/state"
+
+	"belljar/internal/sandbox"
+)
+
+// runscVersion is what a restore compares with the snapshot's. gVisor's own build sets it.
+//
+//go:linkname runscVersion gvisor.dev/gvisor/runsc/version.version
+var runscVersion string
+
+// beaconName is part of every snapshot, and must not change.
+const beaconName = "belljar.beacon"
+
+// beacon is saved with the kernel. Being loaded, it shows the new monitor the new kernel, before
+// the guest runs and without its help.
+type beacon struct{ _ byte } // gVisor does not load what has no size.
+
+// sentryMonitor is the one monitor of this process, for gVisor makes a beacon from nothing.
+var sentryMonitor *monitor
+
+func registerBeacon(m *monitor) {
+	sentryMonitor = m
+	state.Register((*beacon)(nil))
+}
+
+func (*beacon) StateTypeName() string { return beaconName }
+func (*beacon) StateFields() []string { return nil }
+func (*beacon) StateSave(state.Sink)  {}
+
+func (*beacon) StateLoad(ctx context.Context, _ state.Source) {
+	sentryMonitor.begin.Do(func() { sentryMonitor.attach(ctx.Value(kernel.CtxKernel).(*kernel.Kernel)) })
+}
+
+// renewBootID gives a copy a boot id of its own. gVisor would keep the snapshot's.
+func (l *look) renewBootID() {
+	l.k.Pause()
+	defer l.k.Unpause()
+	id := rand.UUID()
+	*unexported[string](l.k, "bootID") = id
+	file, err := l.k.VFS().GetDentryAt(l.ctx, l.creds, l.at(l.root, sandbox.BootIDPath), &vfs.GetDentryOptions{})
+	if err != nil {
+		panic(err) // Only the agent could have unmounted it. This fails the restore.
+	}
+	defer file.DecRef(l.ctx)
+	*unexported[string](file.Dentry().Impl().(*kernfs.Dentry).Inode(), "Data") = id + "\n"
+}
