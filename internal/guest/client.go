@@ -27,31 +27,37 @@ func NewClient(channel io.ReadWriteCloser) (*Client, error) {
 func (c *Client) Close() error { return c.mux.Close() }
 
 // open sends a request, and returns its reply and the rest of its stream.
-func (c *Client) open(ctx context.Context, request Request) (net.Conn, Reply, error) {
+func (c *Client) open(ctx context.Context, request Request) (*link, Reply, error) {
 	type answer struct {
-		stream net.Conn
-		reply  Reply
-		err    error
+		link  *link
+		reply Reply
+		err   error
 	}
 	// A stalled agent can block the multiplexer past any deadline. This goroutine then ends with
 	// the channel.
 	done := make(chan answer)
 	go func() {
 		var a answer
-		if a.stream, a.err = c.mux.Open(); a.err == nil {
+		stream, err := c.mux.OpenStream()
+		if a.err = err; err == nil {
+			a.link = &link{Stream: stream, client: c}
+			release := context.AfterFunc(ctx, a.link.abandon)
 			request.Version = Version
-			if a.err = Send(a.stream, request); a.err == nil {
-				a.err = Receive(a.stream, &a.reply)
+			if a.err = Send(a.link, request); a.err == nil {
+				a.err = Receive(a.link, &a.reply)
+			}
+			if !release() {
+				return
 			}
 			if a.err != nil || a.reply.Error != "" {
-				_ = a.stream.Close()
+				a.link.abandon()
 			}
 		}
 		select {
 		case done <- a:
 		case <-ctx.Done():
 			if a.err == nil {
-				_ = a.stream.Close()
+				a.link.abandon()
 			}
 		}
 	}()
@@ -65,27 +71,8 @@ func (c *Client) open(ctx context.Context, request Request) (net.Conn, Reply, er
 		if err := a.reply.refusal(); err != nil {
 			return nil, Reply{}, err
 		}
-		return a.stream, a.reply, nil
+		return a.link, a.reply, nil
 	}
-}
-
-// stream is open for a stream that ends with ctx, at the latest.
-func (c *Client) stream(ctx context.Context, request Request) (net.Conn, Reply, error) {
-	stream, reply, err := c.open(ctx, request)
-	if err != nil {
-		return nil, reply, err
-	}
-	return bound{relay{stream}, context.AfterFunc(ctx, func() { _ = relay{stream}.Close() })}, reply, nil
-}
-
-type bound struct {
-	net.Conn
-	release func() bool
-}
-
-func (b bound) Close() error {
-	b.release()
-	return b.Conn.Close()
 }
 
 // askTimeout bounds requests that a working agent answers at once.
@@ -125,19 +112,11 @@ func (c *Client) Ports(ctx context.Context) ([]int, error) {
 	return reply.Ports, err
 }
 
-// Dial connects to a TCP port of the guest.
+// Dial connects to a TCP port of the guest. The connection also has CloseWrite.
 func (c *Client) Dial(ctx context.Context, port int) (net.Conn, error) {
 	stream, _, err := c.open(ctx, Request{Dial: port})
 	if err != nil {
 		return nil, err
 	}
-	return relay{stream}, nil
-}
-
-// relay closes in both directions, as users of a net.Conn expect; a stream closes only its own.
-type relay struct{ net.Conn }
-
-func (r relay) Close() error {
-	_ = r.SetDeadline(time.Now())
-	return r.Conn.Close()
+	return stream, nil
 }

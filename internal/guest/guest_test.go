@@ -9,7 +9,10 @@ import (
 	"net"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/hashicorp/yamux"
 	"pgregory.net/rapid"
@@ -180,4 +183,40 @@ func TestRunKillsWhatItGivesUpOn(t *testing.T) {
 	if got := <-signals; got != (Signal{PID: 7, Number: SIGKILL}) {
 		t.Errorf("got %v", got)
 	}
+}
+
+func TestOnlyAStreamThatTheAgentKeepsOpenIsAbandoned(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		abandoned := make(chan uint32, 8)
+		var kept atomic.Uint32
+		client := withAgent(t, func(request Request, stream net.Conn) {
+			if request.Abandon != 0 {
+				abandoned <- request.Abandon
+				return
+			}
+			_ = Send(stream, Reply{})
+			if request.Dial != 0 {
+				kept.Store(stream.(*yamux.Stream).StreamID())
+				question, _ := io.ReadAll(stream)
+				_, _ = stream.Write(question)
+				<-t.Context().Done()
+			}
+		})
+		_, _ = client.Ports(t.Context())
+		conn, err := client.Dial(t.Context(), 80)
+		if err != nil {
+			t.Fatal(err)
+		}
+		_, _ = io.WriteString(conn, "?")
+		_ = conn.(*link).CloseWrite()
+		time.Sleep(time.Hour)
+		if _, err := conn.Read(make([]byte, 1)); err != nil || len(abandoned) > 0 {
+			t.Fatalf("after half a close: %v, and %d abandoned", err, len(abandoned))
+		}
+		_ = conn.Close()
+		time.Sleep(time.Second)
+		if len(abandoned) != 1 || <-abandoned != kept.Load() {
+			t.Error("the agent was not told, once")
+		}
+	})
 }

@@ -21,16 +21,21 @@ const Version = 1
 
 // Request has exactly one operation set.
 type Request struct {
-	Version int      `json:"version"`
-	Self    *Self    `json:"self,omitempty"`
-	Exec    *Command `json:"exec,omitempty"`
-	Signal  *Signal  `json:"signal,omitempty"`
-	Resize  *Resize  `json:"resize,omitempty"`
-	Write   []File   `json:"write,omitempty"`
-	Overlay string   `json:"overlay,omitempty"`
-	Dial    int      `json:"dial,omitempty"`
-	Ports   bool     `json:"ports,omitempty"`
-	Files   *Files   `json:"files,omitempty"`
+	Version int   `json:"version"`
+	Self    *Self `json:"self,omitempty"`
+	// Abandon names a stream that the host has stopped reading. It has no reply.
+	Abandon uint32 `json:"abandon,omitempty"`
+
+	Exec    *Command    `json:"exec,omitempty"`
+	Launch  *Launch     `json:"launch,omitempty"`
+	Job     *JobRequest `json:"job,omitempty"`
+	Signal  *Signal     `json:"signal,omitempty"`
+	Resize  *Resize     `json:"resize,omitempty"`
+	Write   []File      `json:"write,omitempty"`
+	Overlay string      `json:"overlay,omitempty"`
+	Dial    int         `json:"dial,omitempty"`
+	Ports   bool        `json:"ports,omitempty"`
+	Files   *Files      `json:"files,omitempty"`
 }
 
 // Reply answers a Request.
@@ -41,6 +46,7 @@ type Reply struct {
 	// Code is what a shell would exit with for a command that it could not start.
 	Code  int   `json:"code,omitempty"`
 	PID   int   `json:"pid,omitempty"`
+	Jobs  []Job `json:"jobs,omitempty"`
 	Ports []int `json:"ports,omitempty"`
 	Entry Entry `json:"entry,omitzero"`
 }
@@ -87,18 +93,23 @@ type File struct {
 // Exit is how a program ended.
 type Exit struct {
 	// Code is 128 plus the signal's number for a program that a signal ended.
-	Code int `json:"code"`
+	Code     int  `json:"code"`
+	TimedOut bool `json:"timed_out,omitempty"`
+	// ShellEnded says that a line took its shell with it.
+	ShellEnded bool `json:"shell_ended,omitempty"`
 }
 
 // Kind tells frames apart.
 type Kind byte
 
-// The kinds of frame. An empty Stdin frame is the end of input.
+// The kinds of frame. An empty Stdin frame is the end of input. Dropped holds, in eight bytes, how
+// much of a log is missing at that point.
 const (
 	Message Kind = iota + 1
 	Stdin
 	Stdout
 	Stderr
+	Dropped
 )
 
 // MaxFrame bounds a frame's payload.
@@ -159,6 +170,8 @@ func MuxConfig() *yamux.Config {
 	config.EnableKeepAlive = false
 	config.StreamOpenTimeout = 0
 	config.ConnectionWriteTimeout = time.Hour
+	// A stream that is closed in one direction may be used in the other for as long as a lease lasts.
+	config.StreamCloseTimeout = 24 * time.Hour
 	config.AcceptBacklog = 64
 	return config
 }

@@ -30,7 +30,10 @@ const (
 	DirectOutputFD = 6
 )
 
-type agent struct{ children *children }
+type agent struct {
+	children *children
+	jobs     *jobs
+}
 
 // The agent takes over during initialisation. What it skips that way, the rest of gVisor's tables,
 // costs three times as much inside a guest as outside.
@@ -60,7 +63,8 @@ func serve() error {
 		return err
 	}
 	line := guest.NewLine(os.NewFile(InputFD, "in"), os.NewFile(OutputFD, "out"), bootID)
-	a := agent{newChildren()}
+	a := agent{children: newChildren()}
+	a.jobs = &jobs{children: a.children}
 	if slices.Contains(os.Args, DirectFlag) {
 		unix.CloseOnExec(DirectInputFD)
 		unix.CloseOnExec(DirectOutputFD)
@@ -72,15 +76,17 @@ func serve() error {
 		if err != nil {
 			return err
 		}
-		for stream, err := mux.Accept(); err == nil; stream, err = mux.Accept() {
-			go a.serve(stream)
+		calls := newCalls()
+		for stream, err := mux.AcceptStream(); err == nil; stream, err = mux.AcceptStream() {
+			go a.serve(calls.add(stream))
 		}
+		calls.end()
 		_ = mux.Close()
 	}
 	return nil
 }
 
-func (a agent) serve(stream net.Conn) {
+func (a agent) serve(stream *call) {
 	defer stream.Close()
 	var request guest.Request
 	if guest.Receive(stream, &request) != nil {
@@ -94,13 +100,19 @@ func (a agent) serve(stream net.Conn) {
 		err = fmt.Errorf("the agent speaks version %d, not %d", guest.Version, request.Version)
 	case request.Self != nil:
 		reply.InUse, err = self(*request.Self)
+	case request.Abandon != 0:
+		stream.calls.abandon(request.Abandon)
+		return
 	case request.Exec != nil:
 		var p *process
-		if p, err = a.children.start(*request.Exec); err == nil {
+		if p, err = a.children.start(*request.Exec, manner{input: true}); err == nil {
 			reply.PID, rest = p.pid, func() { p.relay(stream) }
-		} else if reply.Code = 126; errors.Is(err, errNotFound) {
-			reply.Code = 127
 		}
+		reply.Code = startCode(err)
+	case request.Launch != nil:
+		reply, rest, err = a.jobs.launch(stream, *request.Launch)
+	case request.Job != nil:
+		reply, rest, err = a.jobs.serve(stream, *request.Job)
 	case request.Signal != nil:
 		err = sendSignal(*request.Signal)
 	case request.Resize != nil:

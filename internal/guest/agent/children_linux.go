@@ -10,7 +10,6 @@ import (
 	"sync"
 	"syscall"
 
-	"github.com/creack/pty"
 	"golang.org/x/sys/unix"
 
 	"belljar/internal/guest"
@@ -28,6 +27,32 @@ type children struct {
 	live map[int]*process
 	// direct holds the host's own pipes, until a command takes them.
 	direct []*os.File
+	// mark is the agent's own, which its next child inherits.
+	mark mark
+}
+
+// manner is how to start a command.
+type manner struct {
+	// input gives it a pipe to read in place of /dev/null.
+	input bool
+	mark  mark
+	// groups default to the user's number alone. The first is the main one.
+	groups []uint32
+}
+
+// startError is the failure of a command to start.
+type startError struct{ error }
+
+// startCode is what a shell would exit with for err, or 0 if that is not about the command.
+func startCode(err error) int {
+	failure, ok := errors.AsType[startError](err)
+	if !ok {
+		return 0
+	}
+	if errors.Is(failure.error, errNotFound) {
+		return 127
+	}
+	return 126
 }
 
 func newChildren() *children {
@@ -75,28 +100,32 @@ func (c *children) reaper() {
 		if status.Signaled() {
 			exit.Code = 128 + int(status.Signal())
 		}
+		p.reaped.Store(true)
 		p.exited <- exit
 	}
 }
 
-func (c *children) start(command guest.Command) (*process, error) {
+func (c *children) start(command guest.Command, how manner) (*process, error) {
 	path, err := lookPath(command)
 	if err != nil {
-		return nil, err
+		return nil, startError{err}
 	}
-	p, theirs, err := newProcess(command.Terminal)
+	p, theirs, err := newProcess(command.Terminal, how.input)
 	if err != nil {
-		return nil, err
+		return nil, startError{err}
 	}
-	defer closeAll(theirs[:])
+	defer closeRaw(theirs[:])
 	attr := &syscall.ProcAttr{
 		Dir:   command.Dir,
 		Env:   command.Env,
-		Files: []uintptr{theirs[0].Fd(), theirs[1].Fd(), theirs[2].Fd()},
+		Files: []uintptr{uintptr(theirs[0]), uintptr(theirs[1]), uintptr(theirs[2])},
 		Sys:   &syscall.SysProcAttr{Setsid: true, Setctty: command.Terminal != nil},
 	}
 	if id := uint32(command.User); id != 0 {
 		attr.Sys.Credential = &syscall.Credential{Uid: id, Gid: id}
+		if len(how.groups) > 0 {
+			attr.Sys.Credential.Gid, attr.Sys.Credential.Groups = how.groups[0], how.groups
+		}
 	}
 	result := make(chan error)
 	c.spawns <- func(err error) {
@@ -109,6 +138,11 @@ func (c *children) start(command guest.Command) (*process, error) {
 			defer closeAll(c.direct)
 			c.direct = nil
 		}
+		if err == nil && how.mark != c.mark {
+			if err = how.mark.put(0); err == nil {
+				c.mark = how.mark
+			}
+		}
 		if err == nil {
 			p.pid, err = syscall.ForkExec(path, command.Argv, attr)
 		}
@@ -119,7 +153,7 @@ func (c *children) start(command guest.Command) (*process, error) {
 	}
 	if err := <-result; err != nil {
 		closeAll([]*os.File{p.stdin, p.stdout, p.stderr})
-		return nil, fmt.Errorf("%s: %w", command.Argv[0], err)
+		return nil, startError{fmt.Errorf("%s: %w", command.Argv[0], err)}
 	}
 	select {
 	case c.started <- struct{}{}:
@@ -135,7 +169,7 @@ func (c *children) resize(r guest.Resize) error {
 	if p == nil {
 		return nil
 	}
-	return pty.Setsize(p.stdout, &pty.Winsize{Rows: r.Size.Rows, Cols: r.Size.Cols})
+	return setSize(p.stdout, r.Size)
 }
 
 // lookPath searches the command's own PATH, not the agent's.

@@ -25,15 +25,16 @@ import (
 // filesClient talks to an agent in this process.
 func filesClient(t testing.TB) *guest.Client {
 	near, far := net.Pipe()
+	calls := newCalls()
 	mux, err := yamux.Server(far, guest.MuxConfig())
 	succeed(t, err)
 	go func() {
 		for {
-			stream, err := mux.Accept()
+			stream, err := mux.AcceptStream()
 			if err != nil {
 				return
 			}
-			go agent{}.serve(stream)
+			go agent{}.serve(calls.add(stream))
 		}
 	}()
 	client, err := guest.NewClient(near)

@@ -1,12 +1,14 @@
 package agent
 
 import (
+	"context"
 	"io"
 	"net"
 	"os"
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 )
 
 // listeningPorts reads the kernel's tables of TCP sockets.
@@ -37,11 +39,25 @@ func dial(port int) (conn *net.TCPConn, err error) {
 	return conn, err
 }
 
-func splice(stream net.Conn, conn *net.TCPConn) {
+// deliveryLimit is how long a program may take to read what the host sent before it left.
+const deliveryLimit = 30 * time.Second
+
+func splice(stream *call, conn *net.TCPConn) {
 	defer conn.Close()
+	defer context.AfterFunc(stream.ctx, func() {
+		_ = conn.SetReadDeadline(time.Now())
+		_ = conn.SetWriteDeadline(time.Now().Add(deliveryLimit))
+	})()
+	delivered := make(chan struct{})
 	go func() {
+		defer close(delivered)
 		_, _ = io.Copy(conn, stream)
 		_ = conn.CloseWrite()
+		// A host that writes to a program that has gone must not wait for room for ever.
+		_, _ = io.Copy(io.Discard, stream)
 	}()
 	_, _ = io.Copy(stream, conn)
+	// The program may have closed only its own direction.
+	_ = stream.Stream.Close()
+	<-delivered
 }
