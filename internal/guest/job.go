@@ -59,6 +59,7 @@ type Job struct {
 	Argv     []string  `json:"argv"`
 	Started  time.Time `json:"started"`
 	Terminal bool      `json:"terminal,omitempty"`
+	Input    bool      `json:"input,omitempty"`
 	// Shell is the name of the persistent shell that the job is, or runs in.
 	Shell string `json:"shell,omitempty"`
 	// NewShell says that the shell was started for this job.

@@ -32,7 +32,7 @@ type job struct {
 }
 
 func newJob(p *process, m mark, about guest.Job) *job {
-	about.PID, about.Started, about.Terminal = p.pid, time.Now(), p.terminal()
+	about.PID, about.Started, about.Terminal, about.Input = p.pid, time.Now(), p.terminal(), p.stdin != nil
 	return &job{process: p, mark: m, about: about, writing: make(chan struct{}, 1)}
 }
 
@@ -88,11 +88,13 @@ func (j *job) disown() { j.change(func() { j.about.Background = true }) }
 
 // feed passes a stream's input on. The input stays open for others when the stream breaks.
 func (j *job) feed(stream *call) {
-	if j.stdin == nil {
-		return
-	}
+	// The host closes its direction only when it leaves.
+	defer stream.cancel()
 	// A process that does not read must not keep a writer that has left, or hold up the next one.
 	turn := func(write func()) {
+		if j.stdin == nil {
+			return
+		}
 		select {
 		case j.writing <- struct{}{}:
 		default:

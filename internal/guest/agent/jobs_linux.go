@@ -3,7 +3,6 @@ package agent
 import (
 	"cmp"
 	"fmt"
-	"io/fs"
 	"slices"
 	"strconv"
 	"sync"
@@ -30,15 +29,6 @@ type jobs struct {
 	// all is in the order of starting, and ended in that of ending.
 	all, ended []*job
 }
-
-// refusal is an error of one of the kinds that guest.Failed knows.
-type refusal struct {
-	kind error
-	text string
-}
-
-func (r refusal) Error() string { return r.text }
-func (r refusal) Unwrap() error { return r.kind }
 
 func (js *jobs) launch(stream *call, l guest.Launch) (guest.Reply, func(), error) {
 	var j *job
@@ -110,7 +100,7 @@ func shown(l guest.Launch) (argv []string) {
 func (js *jobs) vacate(name string) error {
 	if old := js.find(name); old != nil {
 		if !old.reaped.Load() {
-			return refusal{fs.ErrExist, fmt.Sprintf("a process named %q is still running; end it, or choose another name", name)}
+			return &guest.Refusal{Cause: guest.Exists, Text: fmt.Sprintf("a process named %q is still running; end it, or choose another name", name)}
 		}
 		js.forget(old)
 	}
@@ -172,7 +162,7 @@ func (js *jobs) serve(stream *call, r guest.JobRequest) (reply guest.Reply, rest
 		}
 		return reply, nil, nil
 	case j == nil:
-		return reply, nil, refusal{fs.ErrNotExist, fmt.Sprintf("the sandbox has no process %q; list those that it has", r.ID)}
+		return reply, nil, &guest.Refusal{Cause: guest.NotFound, Text: fmt.Sprintf("the sandbox has no process %q; list those that it has", r.ID)}
 	case r.Attach != nil:
 		rest = func() { j.tap(stream, *r.Attach) }
 	case r.Remove:

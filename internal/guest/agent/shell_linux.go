@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"strconv"
 	"strings"
 	"time"
@@ -58,7 +57,7 @@ func (js *jobs) openShell(l guest.Launch) (s *shell, fresh bool, err error) {
 	}
 	if j := js.find(l.Shell); j != nil && j.shell != nil && !j.reaped.Load() {
 		if l.Login != "" && l.User != j.shell.user {
-			return nil, false, refusal{fs.ErrExist, fmt.Sprintf("the shell %q belongs to user %d; use another shell for another user", l.Shell, j.shell.user)}
+			return nil, false, &guest.Refusal{Cause: guest.Exists, Text: fmt.Sprintf("the shell %q belongs to user %d; use another shell for another user", l.Shell, j.shell.user)}
 		}
 		return j.shell, false, nil
 	}
@@ -130,7 +129,7 @@ func (js *jobs) runLine(ctx context.Context, l *guest.Launch) (*job, error) {
 		select {
 		case s.turn <- struct{}{}:
 		case <-ctx.Done():
-			return nil, refusal{fs.ErrExist, fmt.Sprintf("the shell %q is still busy with another line; wait for that, or use another shell", l.Shell)}
+			return nil, &guest.Refusal{Cause: guest.Exists, Text: fmt.Sprintf("the shell %q is still busy with another line; wait for that, or use another shell", l.Shell)}
 		}
 	}
 	if s.job.reaped.Load() && !fresh {
