@@ -8,8 +8,8 @@ import (
 
 // The guest's kernel and agent take about half of the smallest size.
 const (
-	minMemory = 64 << 20
-	maxMemory = 1 << 40
+	MinMemory = 64 << 20
+	MaxMemory = 1 << 40
 )
 
 // ParseMemory reads a size like 256M or 1.5GiB. Its error starts with the size, to follow a flag or a key.
@@ -23,7 +23,7 @@ func ParseMemory(arg string) (int64, error) {
 		}
 	}
 	n, err := strconv.ParseFloat(strings.TrimSpace(number), 64)
-	if size := n * unit; err == nil && size >= minMemory && size <= maxMemory {
+	if size := n * unit; err == nil && size >= MinMemory && size <= MaxMemory {
 		return int64(size), nil
 	}
 	return 0, fmt.Errorf("%.80q is not a size from 64M to 1T; write it like 256M or 2G", arg)

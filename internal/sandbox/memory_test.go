@@ -36,7 +36,7 @@ func TestParseMemory(t *testing.T) {
 func FuzzParseMemory(f *testing.F) {
 	f.Add("1.5GiB")
 	f.Fuzz(func(t *testing.T, arg string) {
-		if got, err := ParseMemory(arg); err == nil && (got < minMemory || got > maxMemory) {
+		if got, err := ParseMemory(arg); err == nil && (got < MinMemory || got > MaxMemory) {
 			t.Errorf("got %d", got)
 		}
 	})

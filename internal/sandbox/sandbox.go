@@ -49,6 +49,8 @@ type Instance interface {
 	// Checkpoint writes a snapshot into an empty folder, and leaves syncing it to the caller. The
 	// guest goes on afterwards, whether or not that worked.
 	Checkpoint(ctx context.Context, dir string) error
+	// Freeze stops all of the guest, its agent too, or lets it go on. A copy of a frozen guest runs.
+	Freeze(ctx context.Context, on bool) error
 	// Done is closed when the sandbox has ended, however. It must still be destroyed.
 	Done() <-chan struct{}
 	// Destroy returns once nothing of the sandbox is left. It may be called more than once.

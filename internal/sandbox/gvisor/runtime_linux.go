@@ -50,6 +50,8 @@ type outcome struct {
 
 type instance struct {
 	*monitorClient
+	// frozen belongs to whoever has the floor.
+	frozen  bool
 	agent   guest.Pipes
 	nic     *os.File
 	direct  guest.Pipes

@@ -1,0 +1,198 @@
+package fleet
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"slices"
+	"strings"
+	"time"
+
+	"belljar/internal/api"
+	"belljar/internal/store"
+	"belljar/internal/text"
+)
+
+// record is what the database holds of a sandbox. Its maps and lists are replaced, never changed,
+// so a copy of it can be read without a lock.
+type record struct {
+	api.Sandbox
+	Secrets secrets `json:"secrets,omitzero"`
+	// Stored is set while it hibernates.
+	Stored stored `json:"stored,omitzero"`
+	// Resume says that it was running when the server stopped.
+	Resume bool `json:"resume,omitempty"`
+}
+
+// warmState marks the row of a sandbox that waits for a claim. That row is on the disk before the
+// claim, which can then be answered without waiting for its own.
+const warmState api.State = "warm"
+
+// box is one sandbox, from its claim to its end.
+type box struct {
+	id string
+	// ctx ends with the sandbox.
+	ctx      context.Context
+	cancel   context.CancelCauseFunc
+	turn     chan struct{}
+	activity *activity
+
+	// Fleet.mu guards the rest.
+	record
+	// machine is nil unless it runs, and session is nil while it takes no calls.
+	machine *machine
+	session *session
+	// starting says that its claim is under way, and waking that it holds memory but has no machine yet.
+	starting, waking bool
+	// gone is why it is being ended.
+	gone        error
+	lease, idle *time.Timer
+	ranSince    time.Time
+	lastCall    time.Time
+}
+
+func newID(prefix string) string { return prefix + "-" + strings.ToLower(rand.Text()[:16]) }
+
+func (f *Fleet) newBox(r record) *box {
+	b := &box{id: r.ID, record: r, turn: make(chan struct{}, 1), activity: &activity{path: f.path(activityDir, r.ID)}}
+	b.ctx, b.cancel = context.WithCancelCause(context.Background())
+	return b
+}
+
+func (b *box) visible() bool { return !b.starting && b.gone == nil }
+
+func (b *box) stopTimers() {
+	for _, timer := range []*time.Timer{b.lease, b.idle} {
+		if timer != nil {
+			timer.Stop()
+		}
+	}
+}
+
+// takeTurn waits for whatever slow change is under way.
+func (b *box) takeTurn(ctx context.Context) error {
+	select {
+	case b.turn <- struct{}{}:
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	case <-b.ctx.Done():
+		return context.Cause(b.ctx)
+	}
+}
+
+func (b *box) endTurn() { <-b.turn }
+
+// find returns a sandbox that the caller may see. The caller holds f.mu.
+func (f *Fleet) find(who Caller, id string) (*box, error) {
+	sees := func(tenant string) bool { return who.owns(tenant) || who.Sandbox == id }
+	b := f.boxes[id]
+	switch {
+	case f.closed:
+		return nil, errStopping()
+	case b == nil || b.starting || !sees(b.Tenant):
+		if e, ok := f.endings.byID[id]; ok && (e.unowned || sees(e.tenant)) {
+			return nil, e.why
+		}
+		return nil, errNoSandbox(id)
+	case b.gone != nil:
+		return nil, b.gone
+	}
+	return b, nil
+}
+
+func errNoSandbox(id string) error {
+	return api.Errorf(api.NotFound, "sandbox %q was not found; it may have been released", text.Cut(id, 80))
+}
+
+func errStopping() error {
+	return api.Errorf(api.Unavailable, "the server is stopping; try again once it is back")
+}
+
+func errLost(id, why string) error {
+	return api.Errorf(api.Lost, "sandbox %s was lost: %s; claim another, or branch from a checkpoint", id, why)
+}
+
+// inTurn finds a sandbox, and does a slow change to it.
+func (f *Fleet) inTurn(ctx context.Context, who Caller, id string, change func(*box) error) error {
+	f.mu.Lock()
+	b, err := f.find(who, id)
+	f.mu.Unlock()
+	if err == nil {
+		err = b.takeTurn(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	defer b.endTurn()
+	f.mu.Lock()
+	if _, err = f.find(who, id); err == nil && b.State == api.StateLost {
+		err = errLost(id, b.Note)
+	}
+	f.mu.Unlock()
+	if err != nil {
+		return err
+	}
+	// A change that fails because the sandbox has ended is told by that cause.
+	if err = change(b); err != nil {
+		return cmp.Or(context.Cause(b.ctx), err)
+	}
+	return nil
+}
+
+// describe is a sandbox as callers see it. The caller holds f.mu.
+func (f *Fleet) describe(b *box) api.Sandbox {
+	s := b.Sandbox
+	s.Egress = f.inForce(b.record)
+	return s
+}
+
+// Get describes a sandbox, without waking it.
+func (f *Fleet) Get(who Caller, id string) (api.Sandbox, error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	b, err := f.find(who, id)
+	if err != nil {
+		return api.Sandbox{}, err
+	}
+	return f.describe(b), nil
+}
+
+// List describes the sandboxes that have all of these labels, oldest first.
+func (f *Fleet) List(who Caller, labels map[string]string) []api.Sandbox {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	list := []api.Sandbox{}
+	for id, b := range f.boxes {
+		matches := b.visible() && (who.owns(b.Tenant) || who.Sandbox == id)
+		for key, value := range labels {
+			held, ok := b.Labels[key]
+			matches = matches && ok && (value == "" || held == value)
+		}
+		if matches {
+			list = append(list, f.describe(b))
+		}
+	}
+	slices.SortFunc(list, func(a, b api.Sandbox) int { return cmp.Or(a.Created.Compare(b.Created), cmp.Compare(a.ID, b.ID)) })
+	return list
+}
+
+// save queues a sandbox's row, and an entry of the journal unless event is "". The caller holds
+// f.mu, which keeps the writes in the order of the changes.
+func (f *Fleet) save(b *box, event string) {
+	f.config.Store.Later(store.Sandboxes.Put(b.id, b.record))
+	if event != "" {
+		f.journal(b, event)
+	}
+}
+
+// journal also ends a stretch of running, if the sandbox has stopped. The caller holds f.mu.
+func (f *Fleet) journal(b *box, event string) {
+	u := api.Usage{Time: time.Now().UTC(), Tenant: b.Tenant, Sandbox: b.id, Event: event, Memory: b.Memory}
+	if b.machine == nil && !b.ranSince.IsZero() {
+		u.Ran, b.ranSince = api.Seconds(time.Since(b.ranSince).Seconds()), time.Time{}
+	}
+	if f.config.Store.Later(store.Journal(u)); f.config.Observe != nil {
+		f.config.Observe(u)
+	}
+}

@@ -1,0 +1,198 @@
+package fleet
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"belljar/internal/api"
+	"belljar/internal/store"
+)
+
+// Claim takes a warm sandbox, else clones a snapshot, else boots.
+func (f *Fleet) Claim(ctx context.Context, who Caller, c api.Claim) (api.Sandbox, error) {
+	if err := checkClaim(c); err != nil {
+		return api.Sandbox{}, err
+	}
+	f.mu.Lock()
+	r, p, from, err := f.draw(who, c)
+	if err == nil {
+		err = f.admit(r, 1)
+	}
+	if err != nil {
+		f.mu.Unlock()
+		return api.Sandbox{}, err
+	}
+	stock, fits := p.stock, from == nil && shapeOf(r).equal(p.stock.shape)
+	var m *machine
+	if fits {
+		m = stock.take()
+	}
+	if m != nil {
+		r.ID, r.Source = m.id, api.FromWarm
+		r.Secrets = r.Secrets.over(stock.placeholders)
+	}
+	b := f.reserve(r)
+	if m != nil && !r.Record {
+		defer f.mu.Unlock()
+		f.begin(b, m, c.TTL)
+		return f.describe(b), nil
+	}
+	f.mu.Unlock()
+
+	boxes, err := f.bringUp(ctx, []*box{b}, c.TTL, func(ctx context.Context, b *box) (started *machine, err error) {
+		source, note := api.FromClone, ""
+		switch {
+		case m != nil:
+			started, source = m, api.FromWarm
+			m.record(ctx, b.activity)
+		case from != nil:
+			started, note, err = f.branch(ctx, from, r, b.activity)
+		default:
+			if started, source, err = stock.start(ctx, r); err == nil && r.Record {
+				started.record(ctx, b.activity)
+			}
+		}
+		f.mu.Lock()
+		defer f.mu.Unlock()
+		if b.Source, b.Note = source, note; from == nil {
+			b.Secrets = b.Secrets.over(stock.placeholders)
+		}
+		return started, err
+	})
+	if err != nil {
+		return api.Sandbox{}, err
+	}
+	return boxes[0], nil
+}
+
+// draw works out the sandbox that a claim comes to, and the snapshot that it names, if any. The caller holds f.mu.
+func (f *Fleet) draw(who Caller, c api.Claim) (r record, p *pool, from *snapshot, err error) {
+	if c.Checkpoint != "" || c.Template != "" {
+		if from, err = f.findSnapshot(who, cmp.Or(c.Checkpoint, c.Template), c.Template != ""); err != nil {
+			return r, nil, nil, err
+		}
+		if f.pools[from.Pool] != nil {
+			c.Pool = cmp.Or(c.Pool, from.Pool)
+		}
+	}
+	if p, err = f.findPool(who, cmp.Or(c.Pool, defaultPool)); err != nil {
+		return r, nil, nil, err
+	}
+	base := p.stock.base
+	if from != nil {
+		base = from.Origin
+		base.Parent = cmp.Or(from.Name, from.ID)
+	}
+	r.Sandbox = api.Sandbox{
+		ID: newID("sb"), Tenant: who.Tenant, State: api.Running, Pool: p.Name, Parent: base.Parent, Image: base.Image,
+		Memory: cmp.Or(c.Memory, base.Memory), CPUs: cmp.Or(c.CPUs, base.CPUs), Volumes: base.Volumes, Created: time.Now().UTC(),
+		Idle: cmp.Or(c.Idle, p.Idle), Labels: merged(nil, c.Labels), Env: merged(base.Env, c.Env), Record: c.Record,
+	}
+	if len(c.Volumes) > 0 {
+		r.Volumes = withPaths(c.Volumes)
+	}
+	if (from != nil || p.Template != "") && !shapeOf(r).equal(shapeOf(base)) {
+		return r, nil, nil, api.Errorf(api.Invalid, "a copy keeps the size and the volumes of what it is a copy of; leave them out of the claim")
+	}
+	r.Expires, r.Secrets = leaseEnd(c.TTL), base.Secrets
+	if c.Egress == nil && from != nil {
+		r.Egress = base.Egress
+		r.Egress = f.inForce(r)
+		return r, p, from, checkSize(r)
+	}
+	r.Egress, r.Secrets, err = f.narrow(who, r, c.Egress)
+	return r, p, from, cmp.Or(err, checkSize(r))
+}
+
+// withPaths gives attachments their default paths, and one order.
+func withPaths(volumes []api.Attachment) []api.Attachment {
+	volumes = slices.Clone(volumes)
+	for i, v := range volumes {
+		volumes[i].Path = cmp.Or(v.Path, "/mnt/"+v.Name)
+	}
+	slices.SortFunc(volumes, func(a, b api.Attachment) int { return cmp.Compare(a.Path, b.Path) })
+	return volumes
+}
+
+// reserve counts a sandbox against every limit, and gives the caller its turn. The caller holds f.mu.
+func (f *Fleet) reserve(r record) *box {
+	b := f.newBox(r)
+	b.starting = true
+	b.turn <- struct{}{}
+	f.boxes[b.id] = b
+	return b
+}
+
+// begin hands a reserved sandbox over. The caller holds f.mu.
+func (f *Fleet) begin(b *box, m *machine, ttl api.Seconds) {
+	b.Expires = leaseEnd(ttl)
+	f.run(b, m)
+	f.applyEgress(b)
+	f.setLease(b)
+	f.save(b, "claimed")
+	b.endTurn()
+}
+
+// bringUp starts reserved sandboxes side by side, and hands over all of them or none.
+func (f *Fleet) bringUp(ctx context.Context, boxes []*box, ttl api.Seconds, start func(context.Context, *box) (*machine, error)) ([]api.Sandbox, error) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	defer context.AfterFunc(f.ctx, func() { cancel(errStopping()) })()
+	machines, errs := make([]*machine, len(boxes)), make(chan error)
+	f.mu.Lock()
+	for i, b := range boxes {
+		f.save(b, "")
+		go func() {
+			defer context.AfterFunc(b.ctx, func() { cancel(context.Cause(b.ctx)) })()
+			var err error
+			machines[i], err = start(ctx, b)
+			errs <- err
+		}()
+	}
+	f.mu.Unlock()
+	// The rows let the next server say that these were lost. A full disk does not stop a claim.
+	_ = f.config.Store.Now()
+	for range boxes {
+		if err := <-errs; err != nil {
+			cancel(err)
+		}
+	}
+
+	f.mu.Lock()
+	err := context.Cause(ctx)
+	for _, b := range boxes {
+		err = cmp.Or(err, b.gone)
+	}
+	if f.closed {
+		err = errStopping()
+	}
+	if err == nil {
+		defer f.mu.Unlock()
+		var started []api.Sandbox
+		for i, b := range boxes {
+			f.begin(b, machines[i], ttl)
+			started = append(started, f.describe(b))
+		}
+		return started, nil
+	}
+	f.mu.Unlock()
+	for _, m := range machines {
+		m.destroy()
+	}
+	f.unreserve(boxes)
+	return nil, err
+}
+
+func (f *Fleet) unreserve(boxes []*box) {
+	for _, b := range boxes {
+		b.activity.remove()
+		f.mu.Lock()
+		delete(f.boxes, b.id)
+		f.config.Store.Later(store.Sandboxes.Delete(b.id))
+		f.mu.Unlock()
+		b.cancel(nil)
+		b.endTurn()
+	}
+}

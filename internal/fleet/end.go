@@ -1,0 +1,131 @@
+package fleet
+
+import (
+	"time"
+
+	"belljar/internal/api"
+	"belljar/internal/store"
+)
+
+// maxEndings is how many sandboxes are remembered once they are gone.
+const maxEndings = 10_000
+
+// endings lets a late call be told why its sandbox is gone.
+type endings struct {
+	byID  map[string]ending
+	order []string
+}
+
+type ending struct {
+	tenant string
+	// unowned says that the server died before it had written down whose the sandbox was.
+	unowned bool
+	why     error
+}
+
+func (e *endings) add(id string, how ending) {
+	if e.byID == nil {
+		e.byID = map[string]ending{}
+	}
+	if e.byID[id], e.order = how, append(e.order, id); len(e.order) > maxEndings {
+		delete(e.byID, e.order[0])
+		e.order = e.order[1:]
+	}
+}
+
+// Release ends a sandbox, and returns once nothing of it is left.
+func (f *Fleet) Release(who Caller, id string) error {
+	f.mu.Lock()
+	b, err := f.find(who, id)
+	if err == nil {
+		b.gone = errNoSandbox(id)
+	}
+	f.mu.Unlock()
+	if err == nil {
+		f.end(b, "released")
+	}
+	return err
+}
+
+// setLease arms the end of a sandbox's lease. The caller holds f.mu.
+func (f *Fleet) setLease(b *box) {
+	if b.lease != nil {
+		b.lease.Stop()
+	}
+	b.lease = time.AfterFunc(time.Until(b.Expires), func() {
+		f.mu.Lock()
+		defer f.mu.Unlock()
+		switch {
+		case b.gone != nil || f.closed:
+		case time.Now().Before(b.Expires):
+			f.setLease(b)
+		default:
+			b.gone = api.Errorf(api.Expired, "the lease of sandbox %s expired at %s; claim another, and renew it in time", b.id, b.Expires.Format(time.RFC3339))
+			f.background(func() { f.end(b, "expired") })
+		}
+	})
+}
+
+// end does away with a sandbox that has been marked as gone. Its quota and its volumes are free
+// only once its processes are dead.
+func (f *Fleet) end(b *box, event string) {
+	f.mu.Lock()
+	b.cancel(b.gone)
+	b.stopTimers()
+	m := b.machine
+	f.mu.Unlock()
+	if m != nil {
+		m.destroy() // This also cuts short whatever holds the turn.
+	}
+	b.turn <- struct{}{}
+	defer b.endTurn()
+
+	f.mu.Lock()
+	b.machine, b.session = nil, nil
+	files, wasLost := b.Stored, b.State == api.StateLost
+	f.config.Store.Later(store.Sandboxes.Delete(b.id))
+	f.journal(b, event)
+	f.mu.Unlock()
+	if files.Name != "" || wasLost {
+		// On a full disk this fails, and the next server drops the row when it finds no files.
+		_ = f.config.Store.Now()
+		f.discard(files)
+	}
+	b.activity.remove()
+
+	f.mu.Lock()
+	delete(f.boxes, b.id)
+	if api.CodeOf(b.gone) == api.Expired {
+		f.endings.add(b.id, ending{tenant: b.Tenant, why: b.gone})
+	}
+	f.mu.Unlock()
+	if f.config.Ended != nil {
+		f.config.Ended(b.id)
+	}
+}
+
+// lose notes that a sandbox's machine has ended, unless we ended it.
+func (f *Fleet) lose(b *box, m *machine, why string) {
+	f.mu.Lock()
+	unasked := b.machine == m && b.gone == nil
+	if unasked {
+		b.session.end(errLost(b.id, why))
+	}
+	f.mu.Unlock()
+	if m.destroy(); !unasked {
+		return
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if b.machine == m && b.gone == nil {
+		b.machine, b.session = nil, nil
+		f.markLost(b, why)
+	}
+}
+
+// markLost keeps a sandbox only to say what became of it. The caller holds f.mu.
+func (f *Fleet) markLost(b *box, why string) {
+	b.State, b.Note, b.Secrets, b.Stored, b.Resume = api.StateLost, why, secrets{}, stored{}, false
+	f.save(b, "lost")
+	f.config.Log.Warn("a sandbox was lost", "sandbox", b.id, "why", why)
+}

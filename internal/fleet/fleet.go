@@ -1,0 +1,207 @@
+// Package fleet runs many sandboxes for a server: pools, leases, hibernation, forks, checkpoints
+// and templates, within tenants' quotas.
+//
+// Fleet.mu guards all of the fleet's state, and is never held while waiting for a guest or the disk.
+// A sandbox's turn orders the slow changes to that one sandbox, and Fleet.admin those to the
+// operator's objects. Both are taken before Fleet.mu.
+package fleet
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"maps"
+	"net/netip"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"belljar/internal/api"
+	"belljar/internal/gateway"
+	"belljar/internal/image"
+	"belljar/internal/sandbox"
+	"belljar/internal/store"
+)
+
+// Config is what stays the same for the life of a fleet.
+type Config struct {
+	Runtime sandbox.Runtime
+	Store   *store.Store
+	// Dir holds snapshots, records and keys. No other fleet may use it at the same time.
+	Dir     string
+	Version string
+	// Forbidden addresses are never dialled.
+	Forbidden []netip.Addr
+	Log       *slog.Logger
+	// Image finds "host" or a container image. It may move the mounts to where the image's links lead.
+	Image func(ctx context.Context, name string, mounts []sandbox.Mount) (image.Image, error)
+	// Env is added to every guest's.
+	Env []string
+	// Observe gets each entry of the usage journal. It must be quick, and must not call the fleet. Default: nobody does.
+	Observe func(api.Usage)
+	// Ended is told of each sandbox that is gone for good. Default: nobody is.
+	Ended func(id string)
+}
+
+// Caller is who asks. The zero value is root, who sees all.
+type Caller struct {
+	Tenant string
+	// Sandbox is set for a sandbox's own token, which sees nothing else.
+	Sandbox string
+}
+
+func (c Caller) isRoot() bool { return c == Caller{} }
+
+func (c Caller) owns(tenant string) bool {
+	return c.Sandbox == "" && (c.Tenant == "" || c.Tenant == tenant)
+}
+
+// Fleet is safe for concurrent use.
+type Fleet struct {
+	config    Config
+	authority *gateway.Authority
+	vault     vault
+	agent     func() string
+	blanks    *blanks
+	// starts bounds how many sandboxes boot or are restored at once.
+	starts chan struct{}
+
+	// ctx ends the work in the background, which tasks waits for.
+	ctx   context.Context
+	stop  context.CancelFunc
+	tasks sync.WaitGroup
+
+	admin sync.Mutex
+
+	mu       sync.Mutex
+	settings Settings
+	// tuned holds the pools that were put at run time, which stand over the config's.
+	tuned            map[string]tuning
+	pools            map[string]*pool
+	tenants          map[string]api.Tenant
+	boxes            map[string]*box
+	snapshots        map[string]*snapshot
+	endings          endings
+	draining, closed bool
+}
+
+// Open takes up what an earlier server left, and fills the pools in the background.
+func Open(config Config, settings Settings) (*Fleet, error) {
+	f := &Fleet{
+		config: config, starts: make(chan struct{}, 2*runtime.NumCPU()),
+		pools: map[string]*pool{}, boxes: map[string]*box{}, snapshots: map[string]*snapshot{},
+	}
+	f.ctx, f.stop = context.WithCancel(context.Background())
+	f.blanks = &blanks{runtime: config.Runtime, ready: map[string][]sandbox.Blank{}}
+	f.agent = sync.OnceValue(f.pinAgent)
+	var err error
+	if f.authority, f.vault, err = loadKeys(f.path("keys.json")); err != nil {
+		return nil, err
+	}
+	if err := f.load(); err != nil {
+		return nil, err
+	}
+	if err := f.Configure(settings); err != nil {
+		return nil, err
+	}
+	f.resume()
+	return f, nil
+}
+
+func (f *Fleet) path(parts ...string) string {
+	return filepath.Join(f.config.Dir, filepath.Join(parts...))
+}
+
+// background runs a task that Close waits for, unless that has begun. The caller holds f.mu.
+func (f *Fleet) background(task func()) {
+	if !f.closed {
+		f.tasks.Go(task)
+	}
+}
+
+// Close hibernates every sandbox, to be resumed by the next server, and leaves nothing running.
+func (f *Fleet) Close() error {
+	f.mu.Lock()
+	f.closed = true
+	boxes := slices.Collect(maps.Values(f.boxes))
+	f.mu.Unlock()
+	f.stop()
+
+	var group errgroup.Group
+	group.SetLimit(cap(f.starts))
+	errs := make([]error, len(boxes))
+	for i, b := range boxes {
+		group.Go(func() error {
+			if err := f.park(b); err != nil {
+				errs[i] = fmt.Errorf("sandbox %s is lost: %w", b.id, err)
+			}
+			return nil
+		})
+	}
+	_ = group.Wait() // Its tasks fail only into errs.
+	f.tasks.Wait()
+	f.blanks.keepOnly(nil)
+	return errors.Join(append(errs, f.config.Store.Now())...)
+}
+
+// park is a sandbox's part of a clean stop.
+func (f *Fleet) park(b *box) error {
+	b.turn <- struct{}{}
+	defer b.endTurn()
+	defer b.activity.close()
+	err := f.hibernate(b, forStop)
+	f.mu.Lock()
+	b.stopTimers()
+	m, gone := b.machine, b.gone != nil
+	f.mu.Unlock()
+	if m == nil || gone {
+		if m != nil {
+			m.destroy()
+		}
+		return nil
+	}
+	f.lose(b, m, fmt.Sprintf("it could not be hibernated when the server stopped: %v", err))
+	return err
+}
+
+// Drain has the node refuse new sandboxes, and give up its warm ones. Those that it has go on.
+func (f *Fleet) Drain(on bool) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.draining = on
+	for _, p := range f.pools {
+		p.stock.poke()
+	}
+}
+
+// Node describes the whole fleet.
+func (f *Fleet) Node() api.Node {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	n := api.Node{Version: f.config.Version, Backend: f.config.Runtime.Version(), Draining: f.draining, Used: f.used(""), Limit: f.settings.Limit}
+	for _, b := range f.boxes {
+		switch {
+		case !b.visible():
+		case b.State == api.Running:
+			n.Running++
+		case b.State == api.Hibernated:
+			n.Hibernated++
+		}
+	}
+	for _, p := range f.pools {
+		n.Warm += len(p.stock.warm)
+	}
+	return n
+}
+
+// Usage reads the journal.
+func (f *Fleet) Usage(who Caller, after int64, limit int) ([]api.Usage, error) {
+	if who.Sandbox != "" {
+		return nil, api.Errorf(api.Forbidden, "a sandbox's own token cannot read the usage journal")
+	}
+	return f.config.Store.Usage(who.Tenant, after, limit)
+}

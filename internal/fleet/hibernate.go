@@ -1,0 +1,161 @@
+package fleet
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	"belljar/internal/api"
+	"belljar/internal/store"
+)
+
+// occasion is why a sandbox hibernates.
+type occasion int
+
+const (
+	onRequest occasion = iota
+	forIdleness
+	forStop
+)
+
+// callGrace is how long the calls under way get to finish, and then again to notice that they were cut.
+const callGrace = time.Second
+
+// Hibernate puts a sandbox on the disk, and frees its memory. Any call wakes it.
+func (f *Fleet) Hibernate(ctx context.Context, who Caller, id string) (s api.Sandbox, err error) {
+	err = f.inTurn(ctx, who, id, func(b *box) error {
+		err := f.hibernate(b, onRequest)
+		f.mu.Lock()
+		defer f.mu.Unlock()
+		s = f.describe(b)
+		return err
+	})
+	return s, err
+}
+
+// hibernate leaves the sandbox running if it fails. The caller has the turn.
+func (f *Fleet) hibernate(b *box, why occasion) error {
+	f.mu.Lock()
+	m, s := b.machine, b.session
+	busy := s == nil || s.calls > 0 || b.Idle == 0 || time.Since(b.lastCall) < b.Idle.Duration()
+	if m == nil || b.gone != nil || why == forIdleness && busy {
+		f.mu.Unlock()
+		return nil
+	}
+	if err := f.roomOnDisk(b.Tenant, 0); err != nil && why != forStop {
+		f.setIdle(b)
+		f.mu.Unlock()
+		return err
+	}
+	// What a call did after the snapshot would be lost, although the call had succeeded.
+	drained := make(chan struct{})
+	if b.session = nil; s.calls == 0 {
+		close(drained)
+	} else {
+		s.drained = drained
+	}
+	f.mu.Unlock()
+	awaitCalls := func() {
+		select {
+		case <-drained:
+		case <-time.After(callGrace):
+		}
+	}
+	awaitCalls()
+	s.end(api.Errorf(api.Conflict, "sandbox %s was hibernated during the call; what the call started goes on once it wakes", b.id))
+	awaitCalls()
+
+	m.noteChanges(b.ctx)
+	files, err := f.write(b.ctx, m, true)
+	if err == nil {
+		if err = f.commitHibernation(b, m, files, why); err != nil {
+			f.discard(files)
+		}
+	}
+	if err == nil {
+		m.destroy()
+		return nil
+	}
+	m.thaw()
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if b.machine == m {
+		b.session = newSession(b)
+		f.setIdle(b)
+		f.save(b, "")
+	}
+	return err
+}
+
+func (f *Fleet) commitHibernation(b *box, m *machine, files stored, why occasion) error {
+	f.mu.Lock()
+	err := b.gone
+	if err == nil && why != forStop {
+		err = f.roomOnDisk(b.Tenant, files.Size)
+	}
+	asleep := b.record
+	asleep.State, asleep.Stored, asleep.Resume = api.Hibernated, files, why == forStop
+	f.mu.Unlock()
+	if err == nil {
+		err = diskError(f.config.Store.Now(store.Sandboxes.Put(b.id, asleep)))
+	}
+	if err != nil {
+		return err
+	}
+	// The machine may have died meanwhile. The snapshot is whole, so the sandbox is not lost.
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if b.machine == m || b.State == api.StateLost {
+		b.record, b.machine = asleep, nil
+		f.save(b, "hibernated")
+	}
+	return nil
+}
+
+// Wake has a sandbox run again.
+func (f *Fleet) Wake(ctx context.Context, who Caller, id string) (api.Sandbox, error) {
+	g, err := f.Use(ctx, who, id)
+	if err != nil {
+		return api.Sandbox{}, err
+	}
+	defer g.Done()
+	return f.Get(who, id)
+}
+
+// wake returns a sandbox's machine. If it fails, the sandbox stays on the disk. The caller has the turn.
+func (f *Fleet) wake(b *box) (*machine, error) {
+	f.mu.Lock()
+	m, r := b.machine, b.record
+	var err error
+	switch {
+	case m != nil:
+		f.setIdle(b)
+	case b.State == api.StateLost:
+		err = errLost(b.id, b.Note)
+	default:
+		err = f.room(r.Tenant, api.Amounts{Memory: r.Memory})
+		b.waking = err == nil
+	}
+	f.mu.Unlock()
+	if m != nil || err != nil {
+		return m, err
+	}
+	m, note, err := f.revive(b.ctx, r.Stored, r, b.activity)
+	f.mu.Lock()
+	if err = cmp.Or(b.gone, err); err == nil {
+		b.Stored, b.Note = stored{}, cmp.Or(note, b.Note)
+		f.run(b, m)
+		f.applyEgress(b)
+		f.save(b, "woken")
+	}
+	b.waking = false
+	f.mu.Unlock()
+	if err != nil {
+		m.destroy()
+		return nil, fmt.Errorf("cannot wake sandbox %s: %w", b.id, err)
+	}
+	// From here on a crash must leave it lost, and not quietly back at its snapshot.
+	f.discard(r.Stored)
+	return m, nil
+}

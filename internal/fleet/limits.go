@@ -1,0 +1,168 @@
+package fleet
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"syscall"
+
+	"belljar/internal/api"
+)
+
+// used adds up what a tenant holds, or for "" the whole node. The caller holds f.mu.
+func (f *Fleet) used(tenant string) (a api.Amounts) {
+	for _, b := range f.boxes {
+		if (tenant == "" || b.Tenant == tenant) && b.State != api.StateLost {
+			a.Sandboxes++
+			if a.Disk += b.Stored.Size; b.State == api.Running || b.waking {
+				a.Memory += b.Memory
+			}
+		}
+	}
+	for _, s := range f.snapshots {
+		if tenant == "" || s.Tenant == tenant {
+			a.Snapshots++
+			a.Disk += s.Size
+		}
+	}
+	return a
+}
+
+// room says whether a tenant, and the node, can take more. The caller holds f.mu.
+func (f *Fleet) room(tenant string, more api.Amounts) error {
+	if t, ok := f.tenants[tenant]; ok && t.Quota != (api.Amounts{}) {
+		if what := exceeded(f.used(tenant), more, t.Quota); what != "" {
+			return api.Errorf(api.QuotaExceeded, "the quota of tenant %s is %s, or ask the operator for more", tenant, what)
+		}
+	} else if !ok && tenant != "" {
+		return api.Errorf(api.Unauthorized, "tenant %s has been removed", tenant)
+	}
+	if what := exceeded(f.used(""), more, f.settings.Limit); what != "" {
+		return api.Errorf(api.NodeFull, "this node is full: its limit is %s, or try again later", what)
+	}
+	return nil
+}
+
+// exceeded words the first limit that more would pass, or is "".
+func exceeded(used, more, limit api.Amounts) string {
+	passes := func(used, more, limit int64) bool { return limit > 0 && more > 0 && used+more > limit }
+	switch {
+	case passes(int64(used.Sandboxes), int64(more.Sandboxes), int64(limit.Sandboxes)):
+		return fmt.Sprintf("%d sandboxes; release some", limit.Sandboxes)
+	case passes(used.Memory, more.Memory, limit.Memory):
+		return fmt.Sprintf("%d MiB of memory; release or hibernate a sandbox", limit.Memory>>20)
+	case passes(int64(used.Snapshots), int64(more.Snapshots), int64(limit.Snapshots)):
+		return fmt.Sprintf("%d checkpoints and templates; delete some", limit.Snapshots)
+	case passes(used.Disk, more.Disk, limit.Disk):
+		return fmt.Sprintf("%d MiB of disk; delete a checkpoint or a template", limit.Disk>>20)
+	}
+	return ""
+}
+
+// roomOnDisk is asked before a snapshot is taken, with no size, and again with its size.
+func (f *Fleet) roomOnDisk(tenant string, size int64) error {
+	return f.room(tenant, api.Amounts{Disk: max(size, 1)})
+}
+
+// admit says whether there may be count more sandboxes like r. The caller holds f.mu.
+func (f *Fleet) admit(r record, count int) error {
+	switch {
+	case f.closed:
+		return errStopping()
+	case f.draining:
+		return api.Errorf(api.Unavailable, "this node is draining, and takes no new sandboxes; use another, or ask the operator")
+	case r.Tenant != "" && r.Image == hostImage && !f.tenants[r.Tenant].HostImage:
+		return api.Errorf(api.Forbidden, "tenant %s may not use the host image, which shows this machine's programs; "+
+			"claim from a pool with a container image, or have the operator allow it (`belljar sandbox tenant`, --host-image)", r.Tenant)
+	}
+	for _, v := range r.Volumes {
+		if err := f.admitVolume(r.Tenant, v); err != nil {
+			return err
+		}
+	}
+	return f.room(r.Tenant, api.Amounts{Sandboxes: count, Memory: int64(count) * r.Memory})
+}
+
+func (f *Fleet) mayAttach(tenant, name string) bool {
+	_, exists := f.settings.Volumes[name]
+	return exists && (tenant == "" || slices.Contains(f.tenants[tenant].Volumes, name))
+}
+
+func (f *Fleet) admitVolume(tenant string, v api.Attachment) error {
+	if !f.mayAttach(tenant, v.Name) {
+		return api.Errorf(api.NotFound, "there is no volume %.80q; `belljar sandbox volumes` lists them", v.Name)
+	}
+	switch status := f.volumeStatus(v.Name); {
+	case v.Write && status.ReadOnly:
+		return api.Errorf(api.Forbidden, "the volume %s is read-only; attach it for reading", v.Name)
+	case status.Written:
+		return api.Errorf(api.Conflict, "the volume %s has a writer, and takes nobody else until that sandbox is released", v.Name)
+	case v.Write && status.Readers > 0:
+		return api.Errorf(api.Conflict, "the volume %s has readers, and takes no writer until their sandboxes are released", v.Name)
+	}
+	return nil
+}
+
+func (f *Fleet) volumeStatus(name string) api.Volume {
+	status := api.Volume{Name: name, ReadOnly: f.settings.Volumes[name].ReadOnly}
+	for _, b := range f.boxes {
+		for _, v := range b.Volumes {
+			if v.Name == name && b.State != api.StateLost {
+				if status.Written = status.Written || v.Write; !v.Write {
+					status.Readers++
+				}
+			}
+		}
+	}
+	return status
+}
+
+// Volumes lists those that the caller may attach.
+func (f *Fleet) Volumes(who Caller) []api.Volume {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	list := []api.Volume{}
+	for name := range f.settings.Volumes {
+		if who.Sandbox == "" && f.mayAttach(who.Tenant, name) {
+			list = append(list, f.volumeStatus(name))
+		}
+	}
+	slices.SortFunc(list, func(a, b api.Volume) int { return cmp.Compare(a.Name, b.Name) })
+	return list
+}
+
+// Sandboxes seldom use their whole size, so by default only the machine's own memory bounds their sum.
+const (
+	// perSandbox gives the default limit on their number.
+	perSandbox = 32 << 20
+	// spareMemory is left to the machine.
+	spareMemory = 256 << 20
+)
+
+// machineMemory reads one figure of /proc/meminfo, in bytes. It is 0 where that is not known.
+func machineMemory(field string) (size int64) {
+	data, _ := os.ReadFile("/proc/meminfo")
+	_, rest, _ := strings.Cut(string(data), field+":")
+	_, _ = fmt.Sscan(rest, &size)
+	return size << 10
+}
+
+func checkMemoryLeft() error {
+	if left := machineMemory("MemAvailable"); left > 0 && left < spareMemory {
+		return api.Errorf(api.NodeFull, "this node is full: its memory is nearly used up; release or hibernate a sandbox, or try again later")
+	}
+	return nil
+}
+
+// diskError tells a full disk from our own faults. The back end's errors come as text.
+func diskError(err error) error {
+	for _, full := range []error{syscall.ENOSPC, syscall.EDQUOT} {
+		if err != nil && (errors.Is(err, full) || strings.Contains(err.Error(), full.Error())) {
+			return api.Errorf(api.DiskFull, "the server's disk is full, and nothing was changed; delete a checkpoint or a template, or ask the operator")
+		}
+	}
+	return err
+}

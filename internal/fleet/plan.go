@@ -1,0 +1,124 @@
+package fleet
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"belljar/internal/api"
+	"belljar/internal/atomicfile"
+	"belljar/internal/image"
+	"belljar/internal/sandbox"
+)
+
+const hostImage = "host"
+
+// shape is what a sandbox shares with every copy of it.
+type shape struct {
+	image   string
+	memory  int64
+	cpus    int
+	volumes []api.Attachment
+}
+
+func shapeOf(r record) shape { return shape{r.Image, r.Memory, r.CPUs, r.Volumes} }
+
+func (s shape) equal(other shape) bool {
+	return s.image == other.image && s.memory == other.memory && s.cpus == other.cpus && slices.Equal(s.volumes, other.volumes)
+}
+
+// plan is a shape, worked out for this machine. A snapshot keeps it, and is restored only into the same.
+type plan struct {
+	Spec sandbox.Spec `json:"spec"`
+	Env  []string     `json:"env"`
+	Dir  string       `json:"dir"`
+	// Key is the same for plans whose blanks are.
+	Key string `json:"key"`
+
+	// container is set for a container image, unless the plan was read from a snapshot.
+	container *image.Container
+}
+
+func (f *Fleet) planFor(ctx context.Context, s shape) (*plan, error) {
+	mounts, err := f.mountsFor(s.volumes)
+	if err != nil {
+		return nil, err
+	}
+	img, err := f.config.Image(ctx, s.image, mounts)
+	if err != nil {
+		return nil, api.Errorf(api.Unavailable, "cannot get the image %s: %v", s.image, err)
+	}
+	img, trust := img.TrustingToo(f.authority.PEM())
+	p := &plan{
+		Spec: sandbox.Spec{Root: img.Root, Mounts: mounts, Limits: sandbox.LimitsFor(s.memory), Network: true, Agent: f.agent(), Lasting: true},
+		Env:  workEnv(img, slices.Concat(trust, f.config.Env)), Dir: sandbox.Home, container: img.Container,
+	}
+	if p.Spec.Limits.CPUs = s.cpus; img.Container != nil {
+		p.Spec.Layers, p.Spec.Overlays = img.Container.Dir, img.Container.Overlays
+		if slices.Contains(p.Spec.Overlays, img.Container.WorkDir) {
+			p.Dir = img.Container.WorkDir
+		}
+	}
+	spec, err := json.Marshal(p.Spec)
+	p.Key = fmt.Sprintf("%x", sha256.Sum256(spec))
+	return p, err
+}
+
+func (f *Fleet) mountsFor(volumes []api.Attachment) (mounts []sandbox.Mount, err error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for _, v := range volumes {
+		volume, ok := f.settings.Volumes[v.Name]
+		if !ok {
+			return nil, api.Errorf(api.Conflict, "the volume %s is no longer in the server's config; ask the operator to put it back", v.Name)
+		}
+		mounts = append(mounts, sandbox.Mount{Source: volume.Path, Path: v.Path, Writable: v.Write && !volume.ReadOnly})
+	}
+	return mounts, nil
+}
+
+// pinAgent keeps a copy of our binary under its digest. A guest maps that file, so a snapshot needs
+// it even after belljar is upgraded. Without room for a copy, the binary itself must do.
+func (f *Fleet) pinAgent() string {
+	self, _ := os.Executable()
+	pinned, err := f.copyAgent()
+	if err != nil {
+		f.config.Log.Warn("cannot keep a copy of the agent, so an upgrade will cost snapshots their memory", "error", err)
+		return self
+	}
+	return pinned
+}
+
+func (f *Fleet) copyAgent() (string, error) {
+	self, err := os.Open("/proc/self/exe")
+	if err != nil {
+		return "", err
+	}
+	defer self.Close()
+	digest := sha256.New()
+	if _, err := io.Copy(digest, self); err != nil {
+		return "", err
+	}
+	path := f.path(agentsDir, fmt.Sprintf("%x", digest.Sum(nil)))
+	if _, err := os.Stat(path); err == nil {
+		return filepath.EvalSymlinks(path)
+	}
+	if _, err := self.Seek(0, io.SeekStart); err != nil {
+		return "", err
+	}
+	// It is synced with the first snapshot that needs it. Until then, the next server removes it.
+	err = atomicfile.Replace(path, func(to *os.File) error {
+		_, err := io.Copy(to, self)
+		return cmp.Or(err, to.Chmod(0o555))
+	})
+	if err != nil {
+		return "", err
+	}
+	return filepath.EvalSymlinks(path)
+}

@@ -1,0 +1,111 @@
+package fleet
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"belljar/internal/api"
+	"belljar/internal/sandbox"
+	"belljar/internal/text"
+)
+
+func (f *Fleet) readManifest(s stored) (*manifest, error) {
+	dir := f.folderOf(s)
+	man := &manifest{}
+	data, err := os.ReadFile(filepath.Join(dir, manifestName))
+	if err == nil {
+		err = json.Unmarshal(data, man)
+	}
+	switch {
+	case man.Version > manifestVersion:
+		return nil, api.Errorf(api.Conflict, "its snapshot was taken by a newer belljar; update this one")
+	case err != nil || man.Plan == nil:
+		return nil, fmt.Errorf("cannot read the snapshot in %s: %w", dir, err)
+	}
+	man.dir = filepath.Join(dir, memoryName)
+	return man, nil
+}
+
+// revive starts a guest from a stored snapshot. Where its memory cannot be woken, it starts afresh
+// with its files, and the note says so.
+func (f *Fleet) revive(ctx context.Context, s stored, r record, log *activity) (m *machine, note string, err error) {
+	man, err := f.readManifest(s)
+	if err != nil {
+		return nil, "", err
+	}
+	mounts, err := f.mountsFor(r.Volumes)
+	if err != nil {
+		return nil, "", err
+	}
+	why := f.unwakeable(man, mounts)
+	// A blank that died while it waited must not cost the sandbox its memory.
+	for tries := 0; why == "" && m == nil; tries++ {
+		m, err = f.restore(ctx, man.Plan, r, func() (*memoryImage, error) { return &man.memoryImage, nil })
+		if err != nil && !errors.Is(err, errRestore) {
+			return nil, "", err
+		} else if err != nil && tries == blanksPerPool {
+			why = text.Line(text.Cut(err.Error(), 300))
+		}
+	}
+	if why != "" {
+		if m, note, err = f.afresh(ctx, f.folderOf(s), man, r); err != nil {
+			return nil, "", err
+		}
+		note = "It started afresh with its files, and without its processes, since " + why + "." + note
+		f.config.Log.Warn("a snapshot's memory could not be woken", "sandbox", r.ID, "why", why)
+	}
+	if r.Record {
+		m.record(ctx, log)
+	}
+	return m, note, nil
+}
+
+// unwakeable says why a snapshot's memory does not fit this machine any more, or is "".
+func (f *Fleet) unwakeable(man *manifest, mounts []sandbox.Mount) string {
+	if runtime := f.config.Runtime.Version(); man.Runtime != runtime {
+		return fmt.Sprintf("its snapshot is of %s, and this server runs %s", man.Runtime, runtime)
+	}
+	if !slices.EqualFunc(man.Plan.Spec.Mounts, mounts, func(a, b sandbox.Mount) bool { return a.Source == b.Source && a.Writable == b.Writable }) {
+		return "the operator has changed one of its volumes"
+	}
+	changed := man.stale()
+	for _, bind := range man.Plan.Spec.Root.Binds {
+		if _, err := os.Lstat(bind.Source); !bind.Hide && err != nil {
+			changed = bind.Source
+		}
+	}
+	if changed != "" {
+		return fmt.Sprintf("a file of its image (%s) has changed", text.Line(filepath.Base(changed)))
+	}
+	return ""
+}
+
+func (f *Fleet) afresh(ctx context.Context, dir string, man *manifest, r record) (m *machine, missing string, err error) {
+	p, err := f.planFor(ctx, shapeOf(r))
+	if err == nil {
+		m, err = f.boot(ctx, p)
+	}
+	if err != nil {
+		return nil, "", err
+	}
+	for i, t := range man.Trees {
+		if t.Missing != "" {
+			missing += fmt.Sprintf(" The files in %s were not kept: %s.", t.Path, text.Line(t.Missing))
+			continue
+		}
+		tar, err := os.Open(filepath.Join(dir, treeName(i)))
+		if err == nil {
+			err = errors.Join(m.agent.PushTree(ctx, t.Path, tar), tar.Close())
+		}
+		if err != nil {
+			m.destroy()
+			return nil, "", fmt.Errorf("putting back the files in %s: %w", t.Path, err)
+		}
+	}
+	return m, missing, nil
+}

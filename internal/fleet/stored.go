@@ -1,0 +1,256 @@
+package fleet
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"belljar/internal/sandbox"
+)
+
+// The folders of Config.Dir. All in workDir is lost with the server.
+const (
+	snapshotsDir = "snapshots"
+	agentsDir    = "agents"
+	activityDir  = "activity"
+	workDir      = "work"
+)
+
+// A snapshot's folder is whole exactly if its manifest is there.
+const (
+	manifestName    = "snapshot.json"
+	manifestVersion = 1
+	memoryName      = "memory"
+)
+
+// snapshotTimeout bounds the taking of one.
+const snapshotTimeout = 10 * time.Minute
+
+// stored names a snapshot on the disk.
+type stored struct {
+	Name  string `json:"name"`
+	Size  int64  `json:"size"`
+	Agent string `json:"agent"`
+}
+
+// memoryImage is a guest's saved memory, and what a restore must know beside it.
+type memoryImage struct {
+	// Names are the hosts whose addresses the guest has been told.
+	Names []string `json:"names,omitempty"`
+	// InUse has the size and time of each host file that the guest maps. A restore would not notice a change to one.
+	InUse map[string]string `json:"in_use,omitempty"`
+
+	dir string
+}
+
+type manifest struct {
+	Version int    `json:"version"`
+	Runtime string `json:"runtime"`
+	Plan    *plan  `json:"plan"`
+	memoryImage
+	// Trees are the guest's writable folders, each in a tar named by its place in this list.
+	Trees []tree `json:"trees"`
+}
+
+type tree struct {
+	Path string `json:"path"`
+	// Missing says why there is no tar.
+	Missing string `json:"missing,omitempty"`
+}
+
+func (f *Fleet) folderOf(s stored) string { return f.path(snapshotsDir, s.Name) }
+
+// capture saves a guest's memory, for as long as this server lives.
+func (f *Fleet) capture(ctx context.Context, m *machine) (*memoryImage, error) {
+	ctx, cancel := context.WithTimeout(ctx, snapshotTimeout)
+	defer cancel()
+	image := &memoryImage{dir: f.path(workDir, newID("memory"))}
+	if err := image.take(ctx, m); err != nil {
+		_ = os.RemoveAll(image.dir)
+		return nil, diskError(err)
+	}
+	return image, nil
+}
+
+func (i *memoryImage) take(ctx context.Context, m *machine) error {
+	if err := os.MkdirAll(i.dir, 0o700); err != nil {
+		return err
+	}
+	err := m.instance.Checkpoint(ctx, i.dir)
+	i.Names = m.gate.Names()
+	return err
+}
+
+// drop removes a captured image, in the background. It may be nil.
+func (f *Fleet) drop(image *memoryImage) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if image != nil {
+		f.background(func() { _ = os.RemoveAll(image.dir) }) // The next server removes what is left.
+	}
+}
+
+// write puts a whole snapshot on the disk. With freeze, the guest does nothing more until it is thawed.
+func (f *Fleet) write(ctx context.Context, m *machine, freeze bool) (s stored, err error) {
+	ctx, cancel := context.WithTimeout(ctx, snapshotTimeout)
+	defer cancel()
+	s = stored{Name: newID("snapshot"), Agent: filepath.Base(m.plan.Spec.Agent)}
+	dir := f.folderOf(s)
+	defer func() {
+		if err = diskError(err); err != nil {
+			_ = os.RemoveAll(dir)
+		}
+	}()
+	man := manifest{Version: manifestVersion, Runtime: f.config.Runtime.Version(), Plan: m.plan}
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return s, err
+	}
+	for i, path := range slices.Concat(sandbox.WritablePaths(), m.plan.Spec.Overlays) {
+		t, err := writeTree(ctx, m, path, filepath.Join(dir, treeName(i)))
+		if man.Trees = append(man.Trees, t); err != nil {
+			return s, err
+		}
+	}
+	if man.InUse, err = filesInUse(ctx, m); err == nil && freeze {
+		err = m.instance.Freeze(ctx, true)
+	}
+	if man.dir = filepath.Join(dir, memoryName); err == nil {
+		err = man.take(ctx, m)
+	}
+	if err != nil {
+		return s, err
+	}
+	data, err := json.Marshal(man)
+	if err == nil {
+		err = os.WriteFile(filepath.Join(dir, manifestName), data, 0o600)
+	}
+	if err != nil {
+		return s, err
+	}
+	// Nothing names this folder until all of it is on the disk.
+	s.Size, err = syncTree(dir)
+	agent := m.plan.Spec.Agent
+	return s, cmp.Or(err, syncFile(filepath.Dir(dir)), syncFile(agent), syncFile(filepath.Dir(agent)), syncFile(f.config.Dir))
+}
+
+func treeName(i int) string { return "files-" + strconv.Itoa(i) + ".tar" }
+
+// overlayAllowance is for the image's own files in a writable folder.
+const overlayAllowance = 4 << 30
+
+// writeTree fails only by our own fault. A guest whose files cannot be read still has them in its memory.
+func writeTree(ctx context.Context, m *machine, path, to string) (tree, error) {
+	limit := 2 * m.plan.Spec.Limits.Disk // A sparse file could otherwise fill the disk.
+	if slices.Contains(m.plan.Spec.Overlays, path) {
+		limit += overlayAllowance
+	}
+	tar, err := m.agent.PullTree(ctx, path)
+	if err == nil {
+		defer tar.Close()
+		var file *os.File
+		if file, err = os.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600); err != nil {
+			return tree{}, err
+		}
+		var n int64
+		n, err = io.Copy(file, io.LimitReader(tar, limit+1))
+		if _, ours := errors.AsType[*fs.PathError](err); ours {
+			return tree{}, errors.Join(err, file.Close())
+		}
+		if err := file.Close(); err != nil {
+			return tree{}, err
+		}
+		if n > limit {
+			err = errors.New("they were too large")
+		}
+	}
+	if err != nil {
+		_ = os.Remove(to)
+		return tree{path, fmt.Sprintf("%.200s", err)}, context.Cause(ctx)
+	}
+	return tree{Path: path}, nil
+}
+
+func filesInUse(ctx context.Context, m *machine) (map[string]string, error) {
+	paths, err := m.agent.InUse(ctx)
+	spec := m.plan.Spec
+	stamps := map[string]string{spec.Agent: stamp(spec.Agent)}
+	if spec.Layers != "" {
+		stamps[spec.Layers] = stamp(spec.Layers) // A container image is known by its digest.
+		return stamps, err
+	}
+	for _, path := range paths {
+		for _, bind := range slices.Backward(spec.Root.Binds) {
+			if rest, ok := strings.CutPrefix(filepath.Clean(path), bind.Path); ok && (rest == "" || rest[0] == '/') {
+				if !bind.Hide {
+					stamps[bind.Source+rest] = stamp(bind.Source + rest)
+				}
+				break
+			}
+		}
+	}
+	return stamps, err
+}
+
+func stamp(path string) string {
+	switch info, err := os.Stat(path); {
+	case err != nil:
+		return "missing"
+	case info.IsDir():
+		return "folder"
+	case filepath.Base(filepath.Dir(path)) == agentsDir:
+		return "pinned" // Its name is its digest, and a copy of the state folder need not keep its time.
+	default:
+		return fmt.Sprint(info.Size(), " ", info.ModTime().Unix())
+	}
+}
+
+// stale names a file that has changed under the image, or is "".
+func (i *memoryImage) stale() string {
+	for path, was := range i.InUse {
+		if stamp(path) != was {
+			return path
+		}
+	}
+	return ""
+}
+
+func syncFile(path string) error {
+	f, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	return cmp.Or(f.Sync(), f.Close())
+}
+
+func syncTree(dir string) (size int64, err error) {
+	err = filepath.Walk(dir, func(path string, info fs.FileInfo, err error) error {
+		if err != nil {
+			return err
+		}
+		size += info.Size()
+		return syncFile(path)
+	})
+	return size, err
+}
+
+// discard makes a snapshot unusable at once, even on a full disk, and then frees its room.
+func (f *Fleet) discard(s stored) {
+	if s.Name == "" {
+		return
+	}
+	dir := f.folderOf(s)
+	// The next server removes a folder that no row names.
+	_ = os.Remove(filepath.Join(dir, manifestName))
+	_ = syncFile(dir)
+	_ = os.RemoveAll(dir)
+}
