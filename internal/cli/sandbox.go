@@ -18,10 +18,10 @@ import (
 func sandboxCommand() *cobra.Command {
 	return group("sandbox", "Work with the sandboxes of a server; `belljar serve` starts one",
 		lifeCommands(),
+		snapshotCommands(),
+		operatorCommands(),
 	)
 }
-
-func lifeCommands() []*cobra.Command { return nil }
 
 // group makes a command that only holds others.
 func group(use, short string, lists ...[]*cobra.Command) *cobra.Command {
@@ -80,7 +80,8 @@ func sandboxClient() (*client.Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	return client.New("unix:"+filepath.Join(home, socketName), "")
+	// A tenant's token must not be passed over for root's rights.
+	return client.New("unix:"+filepath.Join(home, socketName), os.Getenv("BELLJAR_TOKEN"))
 }
 
 // noServer adds the next step to an error that comes of there being no server.

@@ -4,6 +4,7 @@ package client
 import (
 	"bytes"
 	"context"
+	"crypto/tls"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -36,6 +37,11 @@ type Client struct {
 
 // Option adjusts a Client.
 type Option func(*http.Transport)
+
+// WithTLS is for a server whose certificate the system does not trust.
+func WithTLS(config *tls.Config) Option {
+	return func(t *http.Transport) { t.TLSClientConfig = config.Clone() }
+}
 
 // New makes a client of the server at an http or https URL, or at unix:PATH, which needs no token.
 // It does not connect yet.

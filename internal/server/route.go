@@ -2,13 +2,13 @@ package server
 
 import (
 	"context"
-	"net/http"
 	"strings"
 	"time"
 
 	"github.com/danielgtaylor/huma/v2"
 
 	"belljar/internal/api"
+	"belljar/internal/fleet"
 )
 
 // To add routes, write a method like sandboxRoutes in a file of their own, and list it in routes.
@@ -30,6 +30,11 @@ import (
 // Inputs are huma's, and a Body that is a pointer is optional. Return errors as they come: explain
 // words them. For answers that are not one JSON value, see stream.go.
 func (s *Server) routes() {
+	s.sandboxRoutes()
+	s.snapshotRoutes()
+	s.poolRoutes()
+	s.tenantRoutes()
+	s.tokenRoutes()
 	s.nodeRoutes()
 }
 
@@ -114,6 +119,10 @@ func (s *Server) operation(r route, options []option) huma.Operation {
 			c.refuse(ctx.Context(), err)
 			return
 		}
+		// curl calls whatever it sends a form.
+		if body := ctx.Operation().RequestBody; body != nil && body.Content["application/json"] != nil {
+			c.request.Header.Set("Content-Type", "application/json")
+		}
 		next(ctx)
 	}}
 	for _, adjust := range options {
@@ -129,57 +138,10 @@ func (s *Server) admit(c *call, least access) error {
 		return api.Errorf(api.Forbidden, "a sandbox's own token may only use that sandbox; this takes a %s token", least)
 	case c.who.Tenant != "" && least == rootOnly:
 		return api.Errorf(api.Forbidden, "only the operator may do this; use a root token, or the server's socket")
-	case c.sandbox != "" && c.who != (Caller{}):
+	case c.sandbox != "" && c.who != (fleet.Caller{}):
 		if _, err := s.fleet.Get(c.who, c.sandbox); api.CodeOf(err) == api.NotFound {
 			return err
 		}
 	}
 	return nil
-}
-
-// call is one request, and the writer of its answer.
-type call struct {
-	http.ResponseWriter
-	request *http.Request
-	who     Caller
-	// guest is the last sandbox that it used, whose end may be why it failed.
-	guest *Guest
-
-	// These are for the log. status is 0 until the answer has begun.
-	route, sandbox string
-	status         int
-	failure        *api.Error
-}
-
-type callKey struct{}
-
-func callOf(ctx context.Context) *call { return ctx.Value(callKey{}).(*call) }
-
-// caller is who made the request that ctx belongs to.
-func caller(ctx context.Context) Caller { return callOf(ctx).who }
-
-// use wakes a sandbox of the caller's, and keeps it awake until Done. Work with its Context.
-func (s *Server) use(ctx context.Context, id string) (*Guest, error) {
-	c := callOf(ctx)
-	g, err := s.fleet.Use(ctx, c.who, id)
-	if err == nil {
-		c.guest = g
-	}
-	return g, err
-}
-
-func (c *call) Unwrap() http.ResponseWriter { return c.ResponseWriter }
-
-func (c *call) WriteHeader(status int) {
-	if c.status == 0 && (status >= http.StatusOK || status == http.StatusSwitchingProtocols) {
-		c.status = status
-	}
-	c.ResponseWriter.WriteHeader(status)
-}
-
-func (c *call) Write(p []byte) (int, error) {
-	if c.status == 0 {
-		c.status = http.StatusOK
-	}
-	return c.ResponseWriter.Write(p)
 }

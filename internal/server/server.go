@@ -4,37 +4,49 @@ package server
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"log/slog"
+	"net"
 	"net/http"
+	"os"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+	"time"
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
+	"github.com/gofrs/flock"
 
 	"belljar/internal/api"
-	"belljar/internal/guest"
+	"belljar/internal/fleet"
+	"belljar/internal/server/auth"
+	"belljar/internal/server/config"
+	"belljar/internal/store"
 )
 
-// Caller is who made a request. The zero value is root.
-type Caller struct{ Tenant, Sandbox string }
-
-// Guest is a sandbox in use.
-type Guest struct {
-	*guest.Client
-	Env     []string
-	Dir     string
-	Context context.Context
-	Done    func()
-}
-
-type sandboxes interface {
-	Get(who Caller, id string) (api.Sandbox, error)
-	Use(ctx context.Context, who Caller, id string) (*Guest, error)
+// Options are what a server keeps for as long as it runs.
+type Options struct {
+	// Socket is the path of the unix socket.
+	Socket string
+	// Token is a root token. Without one, the first start makes one, and hands it to ShowToken.
+	Token     string
+	ShowToken func(secret string)
+	// Level is that of Fleet.Log, which the settings change.
+	Level *slog.LevelVar
+	// Fleet lacks Store, Observe and Ended, which the server fills in.
+	Fleet fleet.Config
 }
 
 // Server is the API of one fleet.
 type Server struct {
-	fleet sandboxes
-	log   *slog.Logger
+	fleet    *fleet.Fleet
+	tokens   *auth.Tokens
+	settings atomic.Pointer[config.Config]
+	log      *slog.Logger
+	level    *slog.LevelVar
+	metrics  metrics
 	// dir is for the server's own files. url is where its TCP listener is, like http://127.0.0.1:7477.
 	dir, url string
 	mux      *http.ServeMux
@@ -42,21 +54,109 @@ type Server struct {
 	// foreign, if a route sets it, sees each TCP request before its Host, Origin and token are checked.
 	// It returns the handler of a request that is not for the API, such as a preview's, or else nil.
 	foreign func(*http.Request) http.Handler
+
+	tcp, socket net.Listener
+	// stopping ends when Serve is told to stop. calls is held for reading by each request under way.
+	stopping context.Context
+	calls    sync.RWMutex
+	// tenancy keeps a token from being made for a tenant that is being removed.
+	tenancy sync.Mutex
+	// undo holds the steps of Close, last first.
+	undo []func() error
+}
+
+// Open takes over a folder and the listeners, and starts the fleet. Nothing is answered until Serve.
+func Open(o Options, settings *config.Config) (_ *Server, err error) {
+	s := &Server{log: o.Fleet.Log, level: o.Level, dir: o.Fleet.Dir}
+	defer func() {
+		if err != nil {
+			err = errors.Join(err, s.Close())
+		}
+	}()
+	s.apply(settings)
+	if err := s.lock(); err != nil {
+		return nil, err
+	}
+	if err := s.listen(o.Socket); err != nil {
+		return nil, err
+	}
+	if o.Fleet.Store, err = store.Open(filepath.Join(s.dir, "state.db")); err != nil {
+		return nil, err
+	}
+	s.undo = append(s.undo, o.Fleet.Store.Close)
+	if s.tokens, err = auth.Open(o.Fleet.Store, o.Token); err != nil {
+		return nil, err
+	}
+	o.Fleet.Observe, o.Fleet.Ended = s.observe, s.tokens.Forget
+	if s.fleet, err = fleet.Open(o.Fleet, settings.Fleet); err != nil {
+		return nil, err
+	}
+	s.undo = append(s.undo, s.fleet.Close)
+	if err := s.tidyTokens(o.ShowToken); err != nil {
+		return nil, err
+	}
+	s.describe(o.Fleet.Version)
+	return s, nil
+}
+
+// Close hibernates the sandboxes, and gives up the folder. It comes after Serve has returned.
+func (s *Server) Close() (err error) {
+	for i := len(s.undo) - 1; i >= 0; i-- {
+		err = errors.Join(err, s.undo[i]())
+	}
+	return err
+}
+
+func (s *Server) lock() error {
+	if err := os.MkdirAll(s.dir, 0o700); err != nil {
+		return fmt.Errorf("cannot make the server's folder: %w; set BELLJAR_HOME to one that you may write to", err)
+	}
+	// A server that was just killed takes a moment to let go.
+	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+	defer cancel()
+	lock := flock.New(filepath.Join(s.dir, "lock"))
+	if _, err := lock.TryLockContext(ctx, 20*time.Millisecond); errors.Is(err, context.DeadlineExceeded) {
+		return fmt.Errorf("another server already uses %s; stop it, or give this one a BELLJAR_HOME of its own", filepath.Dir(s.dir))
+	} else if err != nil {
+		return fmt.Errorf("cannot lock the server's folder: %w", err)
+	}
+	s.undo = append(s.undo, lock.Close)
+	return nil
+}
+
+// Reload changes to new settings, or on an error keeps all of the old ones.
+func (s *Server) Reload(next *config.Config) error {
+	if old := s.settings.Load(); next.Listen != old.Listen || (next.TLS == nil) != (old.TLS == nil) {
+		return errors.New("`listen` cannot change, nor `tls` come or go, while the server runs; restart it for that")
+	}
+	if err := s.fleet.Configure(next.Fleet); err != nil {
+		return err
+	}
+	s.apply(next)
+	return nil
+}
+
+func (s *Server) apply(settings *config.Config) {
+	s.settings.Store(settings)
+	s.level.Set(settings.Log)
+}
+
+func (s *Server) observe(u api.Usage) {
+	s.metrics.events.add(labels("event", u.Event), 0)
+	s.log.Info("sandbox", "event", u.Event, "sandbox", u.Sandbox, "tenant", u.Tenant)
 }
 
 func (s *Server) describe(version string) {
 	huma.NewError, huma.DefaultArrayNullable = complaint, false // huma has no other way to set these.
-	config := huma.DefaultConfig("Belljar", version)
-	config.CreateHooks, config.OpenAPIPath, config.DocsPath, config.SchemasPath = nil, "", "", ""
-	config.RejectUnknownQueryParameters = true
-	config.Components.SecuritySchemes = map[string]*huma.SecurityScheme{"token": {Type: "http", Scheme: "bearer"}}
-	config.Security = []map[string][]string{{"token": {}}}
+	spec := huma.DefaultConfig("Belljar", version)
+	spec.CreateHooks, spec.OpenAPIPath, spec.DocsPath, spec.SchemasPath = nil, "", "", ""
+	spec.RejectUnknownQueryParameters = true
+	spec.Components.SecuritySchemes = map[string]*huma.SecurityScheme{"token": {Type: "http", Scheme: "bearer"}}
+	spec.Security = []map[string][]string{{"token": {}}}
 	s.mux = http.NewServeMux()
-	s.api = humago.New(s.mux, config)
+	s.mux.HandleFunc("/", func(_ http.ResponseWriter, r *http.Request) {
+		callOf(r.Context()).refuse(r.Context(), api.Errorf(api.NotFound, "there is no route %.20s %.200q; see /v1/openapi.json", r.Method, r.URL.Path))
+	})
+	s.api = humago.New(s.mux, spec)
 	s.routes()
-}
-
-func (s *Server) nodeRoutes() {
-	handle(s, route{ownToken, "GET /health", "health", "See that the server is up, and takes the token"},
-		func(context.Context, *struct{}) (api.Health, error) { return api.Health{OK: true}, nil })
 }

@@ -40,11 +40,13 @@ type steadyBody struct{ *call }
 func (b steadyBody) Close() error { return nil }
 
 func (b steadyBody) Read(p []byte) (int, error) {
-	control := http.NewResponseController(b.ResponseWriter)
-	_ = control.SetReadDeadline(time.Now().Add(stallTime))
+	b.limit((*http.ResponseController).SetReadDeadline, time.Now().Add(stallTime))
 	n, err := b.request.Body.Read(p)
-	if err == nil || err == io.EOF {
-		_ = control.SetReadDeadline(time.Time{})
+	if err == io.EOF {
+		b.limit((*http.ResponseController).SetReadDeadline, time.Time{})
+	}
+	if cause := context.Cause(b.request.Context()); api.CodeOf(cause) != "" {
+		return n, cause
 	}
 	return n, bodyError(err)
 }
@@ -62,11 +64,6 @@ func handleOpen[In any](s *Server, op huma.Operation, f func(context.Context, *I
 			}
 		}}, nil
 	})
-}
-
-// streams lifts the time limit on an answer: its reader sets the pace.
-func (c *call) streams() {
-	_ = http.NewResponseController(c.ResponseWriter).SetWriteDeadline(time.Time{})
 }
 
 // handleRaw adds a route that answers with bytes. An error after the first of them breaks the

@@ -1,0 +1,98 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"belljar/internal/api"
+	"belljar/internal/client"
+)
+
+func operatorCommands() []*cobra.Command {
+	volumes := listing("volumes", "List the volumes that sandboxes may attach", (*client.Client).Volumes, "NAME ACCESS READERS WRITER",
+		func(v api.Volume) []string {
+			return []string{v.Name, "read" + ifSet(!v.ReadOnly, ",write"), strconv.Itoa(v.Readers), ifSet(v.Written, "yes")}
+		})
+	return []*cobra.Command{
+		poolCommand(), volumes, tenantCommand(), tokenCommand(), nodeCommand(), drainCommand(), usageCommand(),
+		printing("metrics", "Print the server's metrics, in Prometheus's format", (*client.Client).Metrics),
+		printing("openapi", "Print the OpenAPI document of the server's API", (*client.Client).OpenAPI),
+	}
+}
+
+func printing(use, short string, get func(*client.Client, context.Context) ([]byte, error)) *cobra.Command {
+	return &cobra.Command{Use: use, Short: short, Args: takes(0, 0), RunE: served(func(ctx context.Context, c *client.Client, _ []string) error {
+		data, err := get(c, ctx)
+		if err == nil {
+			_, err = os.Stdout.Write(data)
+		}
+		return err
+	})}
+}
+
+// outOf is like "3 of 10", or "3" if there is no limit.
+func outOf(used, limit api.Amounts) (sandboxes, memory, snapshots, disk string) {
+	count := func(used, limit int) string { return strconv.Itoa(used) + ifSet(limit, " of "+strconv.Itoa(limit)) }
+	size := func(used, limit int64) string { return sizeText(used) + ifSet(limit, " of "+sizeText(limit)) }
+	return count(used.Sandboxes, limit.Sandboxes), size(used.Memory, limit.Memory), count(used.Snapshots, limit.Snapshots), size(used.Disk, limit.Disk)
+}
+
+func nodeRows(n api.Node) [][]string {
+	sandboxes, memory, snapshots, disk := outOf(n.Used, n.Limit)
+	return [][]string{
+		{"version", n.Version}, {"backend", n.Backend}, {"draining", strconv.FormatBool(n.Draining)},
+		{"sandboxes", fmt.Sprintf("%s: %d running, %d hibernated", sandboxes, n.Running, n.Hibernated)},
+		{"warm", strconv.Itoa(n.Warm)}, {"memory", memory}, {"snapshots", snapshots}, {"disk", disk},
+	}
+}
+
+func nodeCommand() *cobra.Command {
+	return showing(&cobra.Command{Use: "node", Short: "Describe the server, and its load", Args: takes(0, 0)},
+		func(ctx context.Context, c *client.Client, _ []string) (api.Node, error) { return c.Node(ctx) }, nodeRows)
+}
+
+func drainCommand() *cobra.Command {
+	command := &cobra.Command{Use: "drain", Short: "Have the server refuse new sandboxes, and let the others run on", Args: takes(0, 0)}
+	off := command.Flags().Bool("off", false, "take new sandboxes again")
+	return showing(command, func(ctx context.Context, c *client.Client, _ []string) (api.Node, error) { return c.Drain(ctx, !*off) }, nodeRows)
+}
+
+func tokenCommand() *cobra.Command {
+	var grant api.Grant
+	create := &cobra.Command{Use: "create --root|--tenant NAME|--sandbox ID", Short: "Make a token, and print it this once", Args: takes(0, 0)}
+	flags := create.Flags()
+	flags.BoolVar(&grant.Root, "root", false, "for the operator; only on the server's own machine")
+	flags.StringVar(&grant.Tenant, "tenant", "", "for the tenant of this `name`")
+	flags.StringVar(&grant.Sandbox, "sandbox", "", "for using the sandbox with this `id`, and nothing else")
+	flags.StringVar(&grant.Name, "name", "", "a `note` on what it is for")
+	showing(create, func(ctx context.Context, c *client.Client, _ []string) (api.Token, error) {
+		return c.CreateToken(ctx, grant)
+	},
+		func(t api.Token) [][]string { return [][]string{{t.Secret}} })
+
+	revoke := forEach("rm ID...", "Revoke tokens, and end their calls under way", (*client.Client).RevokeToken)
+	revoke.Aliases = []string{"revoke"}
+	return plural(collection("token", "List, make and revoke tokens", func(use string) *cobra.Command {
+		return listing(use, "List tokens, without their secrets", (*client.Client).Tokens, "ID TENANT SANDBOX CREATED NAME",
+			func(t api.Token) []string { return []string{t.ID, t.Tenant, t.Sandbox, timeText(t.Created), t.Name} })
+	}, create, revoke))
+}
+
+func plural(command *cobra.Command) *cobra.Command {
+	command.Aliases = []string{command.Use + "s"}
+	return command
+}
+
+func reachText(c *api.Ceiling) string {
+	if c == nil {
+		return ""
+	}
+	all := slices.Concat(c.Hosts, c.Private)
+	return strings.Join(all, ", ") + ifSet(len(all) == 0, "none")
+}

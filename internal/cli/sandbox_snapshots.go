@@ -1,0 +1,43 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"belljar/internal/api"
+	"belljar/internal/client"
+)
+
+func snapshotCommands() []*cobra.Command {
+	checkpoint := showing(&cobra.Command{Use: "checkpoint ID", Short: "Save a sandbox as it is, and print an id for create --from", Args: takes(1, 1)},
+		func(ctx context.Context, c *client.Client, args []string) (api.Snapshot, error) {
+			return c.Checkpoint(ctx, args[0])
+		}, func(s api.Snapshot) [][]string { return [][]string{{s.ID}} })
+	promote := showing(&cobra.Command{Use: "promote ID NAME", Short: "Save a sandbox as a template, for create --template", Args: takes(2, 2)},
+		func(ctx context.Context, c *client.Client, args []string) (api.Snapshot, error) {
+			return c.Promote(ctx, args[0], args[1])
+		}, func(s api.Snapshot) [][]string { return [][]string{{s.Name}} })
+
+	const heading = " SANDBOX POOL MEMORY SIZE CREATED TENANT"
+	row := func(first string, s api.Snapshot) []string {
+		return []string{first, s.Sandbox, s.Pool, sizeText(s.Memory), sizeText(s.Size), timeText(s.Created), s.Tenant}
+	}
+	return []*cobra.Command{
+		checkpoint, promote,
+		collection("checkpoints", "List or delete checkpoints", func(use string) *cobra.Command {
+			return listing(use, "List checkpoints", (*client.Client).Checkpoints, "ID"+heading, func(s api.Snapshot) []string { return row(s.ID, s) })
+		}, forEach("rm ID...", "Delete checkpoints", (*client.Client).DeleteCheckpoint)),
+		collection("templates", "List or delete templates", func(use string) *cobra.Command {
+			return listing(use, "List templates", (*client.Client).Templates, "NAME"+heading, func(s api.Snapshot) []string { return row(s.Name, s) })
+		}, forEach("rm NAME...", "Delete templates", (*client.Client).DeleteTemplate)),
+	}
+}
+
+// collection makes a command that lists, with or without ls, and that holds others.
+func collection(use, short string, list func(use string) *cobra.Command, others ...*cobra.Command) *cobra.Command {
+	command := list(use)
+	command.Short, command.Args = short, cobra.NoArgs
+	command.AddCommand(append(others, list("ls"))...)
+	return command
+}

@@ -1,0 +1,141 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"sync"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"belljar/internal/fleet"
+	"belljar/internal/registry"
+	"belljar/internal/server"
+	"belljar/internal/server/config"
+)
+
+type serveOptions struct{ listen, config, home string }
+
+func serveCommand() *cobra.Command {
+	var o serveOptions
+	command := &cobra.Command{
+		Use:   "serve",
+		Short: "Run a sandbox service on this machine",
+		Long: "Run a sandbox service, for `belljar sandbox` and for programs. It listens on a socket that only you\n" +
+			"can use, and on TCP, which needs a token. The root token is BELLJAR_TOKEN, or is made and printed\n" +
+			"at the first start. The log goes to standard error, as lines of JSON.\n\n" +
+			"SIGHUP reloads the settings. SIGTERM or Ctrl-C hibernates the sandboxes, and stops.",
+		Args: takes(0, 0),
+		RunE: func(*cobra.Command, []string) error { return o.serve() },
+	}
+	command.Flags().StringVar(&o.listen, "listen", "", "the TCP `address` (default: the settings', or "+server.DefaultAddress+")")
+	command.Flags().StringVar(&o.config, "config", "", "the `file` of settings (default: server.yaml in BELLJAR_HOME, if it is there)")
+	return command
+}
+
+func (o serveOptions) settings() (*config.Config, error) {
+	c, err := config.Load(cmp.Or(o.config, filepath.Join(o.home, "server.yaml")))
+	if o.config == "" && errors.Is(err, fs.ErrNotExist) {
+		c, err = new(config.Config), nil
+	}
+	if err == nil && o.listen != "" {
+		if c.Listen, err = config.Address(o.listen); err != nil {
+			err = fmt.Errorf("--listen %w", err)
+		}
+	}
+	return c, err
+}
+
+// shortToken is the length below which a token could be guessed.
+const shortToken = 16
+
+func (o serveOptions) serve() (err error) {
+	if runtime.GOOS != "linux" {
+		return errors.New("the server runs only on Linux; start it there, and set BELLJAR_URL and BELLJAR_TOKEN here")
+	}
+	// After the first signal to stop, a second one kills us. A log that nobody reads does not.
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop)
+	hangups := make(chan os.Signal, 1)
+	signal.Notify(hangups, syscall.SIGHUP)
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+
+	if o.home, err = homeDir(); err != nil {
+		return err
+	}
+	settings, err := o.settings()
+	if err != nil {
+		return err
+	}
+	forbidden, err := forbiddenAddresses()
+	if err != nil {
+		return err
+	}
+	token := strings.TrimSpace(os.Getenv("BELLJAR_TOKEN"))
+	if strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' }) {
+		return errors.New("BELLJAR_TOKEN has a space or an odd character in it; use letters and digits, or unset it to have one made")
+	}
+	level := new(slog.LevelVar)
+	log := slog.New(slog.NewJSONHandler(os.Stderr, &slog.HandlerOptions{Level: level}))
+	images := new(servedImages)
+	defer images.close()
+	s, err := server.Open(server.Options{
+		Socket: filepath.Join(o.home, socketName), Token: token, Level: level,
+		ShowToken: func(secret string) { fmt.Println("The root token, which is shown only now:", secret) },
+		Fleet: fleet.Config{
+			Runtime: sandboxRuntime(), Dir: filepath.Join(o.home, "server"), Version: version(),
+			Forbidden: forbidden, Log: log, Image: images.load, Env: mirrorEnv(ctx),
+		},
+	}, settings)
+	if err != nil {
+		return err
+	}
+	if token != "" && len(token) < shortToken {
+		log.Warn("BELLJAR_TOKEN is short enough to guess; use 16 random characters or more")
+	}
+	var reloader sync.WaitGroup
+	reloader.Go(func() { o.reload(ctx, s, hangups, log) })
+	err = s.Serve(ctx)
+	stop()
+	reloader.Wait()
+	log.Info("stopping")
+	if err = errors.Join(err, s.Close()); err == nil {
+		log.Info("stopped")
+	}
+	return err
+}
+
+func (o serveOptions) reload(ctx context.Context, s *server.Server, hangups <-chan os.Signal, log *slog.Logger) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-hangups:
+		}
+		settings, err := o.settings()
+		if err == nil {
+			err = s.Reload(settings)
+		}
+		if err != nil {
+			log.Error("not reloaded", "error", err.Error())
+		} else {
+			log.Info("reloaded")
+		}
+	}
+}
+
+func mirrorEnv(ctx context.Context) []string {
+	registries := registry.New(registry.Options{CacheDir: cacheDir()})
+	defer registries.Close()
+	return registries.MirrorEnv(ctx)
+}

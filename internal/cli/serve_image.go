@@ -1,0 +1,58 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"sync"
+
+	"belljar/internal/image"
+	"belljar/internal/sandbox"
+	"belljar/internal/vet"
+	"belljar/internal/vet/source"
+	"belljar/internal/vet/worker"
+)
+
+// servedImages loads the images of a server's pools.
+type servedImages struct {
+	mu sync.Mutex
+	// keepers hold the images for which the cache had no place.
+	keepers []*worker.Worker
+}
+
+func (s *servedImages) load(ctx context.Context, name string, mounts []sandbox.Mount) (image.Image, error) {
+	if name == "" || name == "host" {
+		return image.Host(ctx, cacheDir()), nil
+	}
+	asked, err := source.ParseTarget(source.KindImage + ":" + strings.TrimPrefix(name, source.KindImage+":"))
+	if err != nil {
+		return image.Image{}, err
+	}
+	w, err := worker.Start(scratchDir())
+	if err != nil {
+		return image.Image{}, err
+	}
+	loaded, err := vet.LoadImage(ctx, w, imagesDir(), asked, func(string) {})
+	if err == nil && loaded.Container.Platform != image.Platform {
+		err = fmt.Errorf("it is for %s; give an image for %s", loaded.Container.Platform, image.Platform)
+	}
+	if err == nil && shares(sandbox.Mount{Source: w.Dir()}, loaded.Container.Dir) {
+		s.mu.Lock()
+		s.keepers = append(s.keepers, w)
+		s.mu.Unlock()
+	} else {
+		_ = w.Close() // The next run sweeps up what is left.
+	}
+	if err != nil {
+		return image.Image{}, err
+	}
+	return image.FromContainer(loaded.Name, loaded.Container, mounts)
+}
+
+func (s *servedImages) close() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, w := range s.keepers {
+		_ = w.Close()
+	}
+}
