@@ -13,9 +13,11 @@ import (
 
 // A snapshot can catch the old session at any byte, so a copy starts a new one. The host sends a
 // hello: random bits, each written as one of two bytes that text never has. The agent silences the
-// old session and echoes the hello, and each side drops all that came before it.
+// old session, and echoes the hello with a random token, which the host sends back. Each side drops
+// all that precedes its own random bytes, which nothing in the snapshot can have foreseen.
 const (
 	helloSize = 64
+	tokenSize = 16
 	helloZero = 0xf6
 	// maxStale bounds what the old session may still send.
 	maxStale = 256 << 20
@@ -61,23 +63,25 @@ func greet(channel io.ReadWriter) error {
 	if _, err := channel.Write(hello); err != nil {
 		return err
 	}
-	_, err := skipTo(io.LimitReader(channel, maxStale), nil, func(tail []byte) bool { return bytes.Equal(tail, hello) })
-	return err
+	var seen []byte
+	for stale := io.LimitReader(channel, maxStale); ; {
+		var err error
+		if seen, err = readOn(stale, seen); err != nil {
+			return err
+		}
+		if _, token, _ := bytes.Cut(seen, hello); len(token) == tokenSize {
+			_, err = channel.Write(token)
+			return err
+		}
+	}
 }
 
-// skipTo reads on from seen until a read ends with a hello. Its sender then waits for an answer.
-func skipTo(r io.Reader, seen []byte, isHello func([]byte) bool) ([]byte, error) {
-	for buf := make([]byte, 16<<10); ; {
-		if seen = seen[max(0, len(seen)-helloSize):]; len(seen) == helloSize && isHello(seen) {
-			return seen, nil
-		}
-		kept := copy(buf, seen)
-		n, err := r.Read(buf[kept:])
-		if err != nil {
-			return nil, err
-		}
-		seen = buf[:kept+n]
-	}
+// readOn appends one read to the end of what was seen, in case a hello or a token straddles the two.
+func readOn(r io.Reader, seen []byte) ([]byte, error) {
+	const size = 16 << 10
+	seen = slices.Grow(append(seen[:0], seen[max(0, len(seen)-helloSize-tokenSize):]...), size)
+	n, err := r.Read(seen[len(seen):cap(seen)])
+	return seen[:len(seen)+n], err
 }
 
 // Identify sets the guest's /etc/machine-id, which should be 32 hexadecimal digits.
@@ -122,21 +126,29 @@ func (l *Line) Restart() bool {
 		return false
 	}
 	_ = old.Close()
-	hello, err := skipTo(l.in, old.last, func(tail []byte) bool {
-		return !slices.ContainsFunc(tail, func(b byte) bool { return !inHello(b) })
-	})
-	if err == nil {
-		l.current = &session{line: l, bootID: l.bootID()}
-		_, err = l.out.Write(hello)
+	token := make([]byte, tokenSize)
+	_, _ = rand.Read(token) // It cannot fail.
+	next := &session{line: l, bootID: l.bootID()}
+	for seen, err := old.last, error(nil); err == nil; seen, err = readOn(l.in, seen) {
+		var found bool
+		if _, next.first, found = bytes.Cut(seen, token); found {
+			l.current = next
+			return true
+		}
+		// The old session's input may look like a hello too. The host knows its own.
+		tail := seen[max(0, len(seen)-helloSize):]
+		if len(tail) == helloSize && !slices.ContainsFunc(tail, func(b byte) bool { return !inHello(b) }) {
+			_, _ = l.out.Write(slices.Concat(tail, token)) // If the host has left, the next read fails.
+		}
 	}
-	return err == nil
+	return false
 }
 
 type session struct {
 	line   *Line
 	bootID string
-	// last is the read that showed the guest to be a copy.
-	last []byte
+	// first came with the token, and last is the read that showed the guest to be a copy.
+	first, last []byte
 
 	mu     sync.Mutex
 	closed bool
@@ -145,6 +157,10 @@ type session struct {
 func (s *session) Read(p []byte) (int, error) {
 	if s.last != nil {
 		return 0, io.EOF
+	}
+	if n := copy(p, s.first); n > 0 {
+		s.first = s.first[n:]
+		return n, nil
 	}
 	n, err := s.line.in.Read(p)
 	// Any read that holds a part of a hello ends with one of its bytes.

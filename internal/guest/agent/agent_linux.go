@@ -59,10 +59,11 @@ func serve() error {
 	signal.Notify(make(chan os.Signal, 1), unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGTERM, unix.SIGABRT)
 	unix.CloseOnExec(InputFD)
 	unix.CloseOnExec(OutputFD)
+	line := guest.NewLine(os.NewFile(InputFD, "in"), os.NewFile(OutputFD, "out"), bootID)
+	// The machine id comes second. It shows that we know the boot id, and may be checkpointed.
 	if err := startIdentity(); err != nil {
 		return err
 	}
-	line := guest.NewLine(os.NewFile(InputFD, "in"), os.NewFile(OutputFD, "out"), bootID)
 	a := agent{children: newChildren()}
 	a.jobs = &jobs{children: a.children}
 	if slices.Contains(os.Args, DirectFlag) {

@@ -28,6 +28,12 @@ func Test(t *testing.T, runtime sandbox.Runtime, img image.Image) {
 		test func(suite)
 	}{
 		{"CopiesGoTheirOwnWay", copiesGoTheirOwnWay},
+		{"CopiesAreWatched", copiesAreWatched},
+		{"KernelObjectsSurvive", kernelObjectsSurvive},
+		{"MountsSurvive", mountsSurvive},
+		{"BusySessionsAreLeftBehind", busySessionsAreLeftBehind},
+		{"FailuresAreClean", failuresAreClean},
+		{"EndsAreTold", endsAreTold},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()

@@ -8,5 +8,6 @@ import (
 )
 
 func TestContract(t *testing.T) {
+	t.Parallel()
 	contract.Test(t, Runtime{Scratch: t.TempDir()}, image.Host(t.Context(), t.TempDir()))
 }

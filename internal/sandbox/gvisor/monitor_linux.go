@@ -125,6 +125,7 @@ func (m *monitor) answer() {
 		switch question[0] {
 		case askNothing:
 		case askHold:
+			files.look((*look).awaitAgent)
 			m.hands.Lock()
 			m.littered = true
 		case askWake:

@@ -2,6 +2,7 @@ package gvisor
 
 import (
 	"context"
+	"time"
 	_ "unsafe" // For go:linkname.
 
 	"gvisor.dev/gvisor/pkg/rand"
@@ -10,6 +11,7 @@ import (
 	"gvisor.dev/gvisor/pkg/sentry/vfs"
 	"gvisor.dev/gvisor/pkg/state"
 
+	"belljar/internal/guest/agent"
 	"belljar/internal/sandbox"
 )
 
@@ -39,6 +41,13 @@ func (*beacon) StateSave(state.Sink)  {}
 
 func (*beacon) StateLoad(ctx context.Context, _ state.Source) {
 	sentryMonitor.begin.Do(func() { sentryMonitor.attach(ctx.Value(kernel.CtxKernel).(*kernel.Kernel)) })
+}
+
+// awaitAgent returns once the agent would notice a restore.
+func (l *look) awaitAgent() {
+	for !l.entry(l.root, agent.MachineIDFile).exists() {
+		time.Sleep(time.Millisecond)
+	}
 }
 
 // renewBootID gives a copy a boot id of its own. gVisor would keep the snapshot's.

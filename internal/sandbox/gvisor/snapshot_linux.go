@@ -5,13 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"syscall"
 
 	"gvisor.dev/gvisor/pkg/sentry/control/controlapi"
-	"gvisor.dev/gvisor/pkg/sentry/state/checkpointfiles"
 	"gvisor.dev/gvisor/pkg/state/statefile"
 	"gvisor.dev/gvisor/pkg/urpc"
 	"gvisor.dev/gvisor/runsc/boot/sentryapi"
@@ -19,19 +17,6 @@ import (
 	"belljar/internal/sandbox"
 	"belljar/internal/text"
 )
-
-// openSnapshot opens a snapshot's files, in the order in which the sentry takes them.
-func openSnapshot(dir string, flags int) (files urpc.FilePayload, err error) {
-	for _, name := range []string{checkpointfiles.StateFileName, checkpointfiles.PagesMetadataFileName, checkpointfiles.PagesFileName} {
-		f, err := os.OpenFile(filepath.Join(dir, name), flags, 0o600)
-		if err != nil {
-			files.Close()
-			return files, err
-		}
-		files.Files = append(files.Files, f)
-	}
-	return files, nil
-}
 
 // await waits for work, which is left to finish by itself if ctx ends first.
 func await(ctx context.Context, work func() error) error {
@@ -46,13 +31,24 @@ func await(ctx context.Context, work func() error) error {
 }
 
 func (i *instance) Checkpoint(ctx context.Context, dir string) error {
-	if err := i.takeFloor(ctx); err != nil {
-		return err
-	}
 	files, err := openSnapshot(dir, os.O_RDWR|os.O_CREATE|os.O_EXCL)
+	if err == nil {
+		err = i.save(ctx, files)
+	}
+	if err == nil {
+		err = sealSnapshot(dir)
+	}
 	if err != nil {
-		<-i.floor
 		return fmt.Errorf("cannot write a snapshot: %w", err)
+	}
+	return nil
+}
+
+// save closes the files.
+func (i *instance) save(ctx context.Context, files urpc.FilePayload) error {
+	if err := i.takeFloor(ctx); err != nil {
+		files.Close()
+		return err
 	}
 	// The sentry cannot be interrupted, and must be asked nothing else until it is through.
 	return await(ctx, func() error {
@@ -67,7 +63,7 @@ func (i *instance) Checkpoint(ctx context.Context, dir string) error {
 		}, nil)
 		_, gone := i.put(ctx, askNothing)
 		if err != nil {
-			return fmt.Errorf("cannot write a snapshot: %w", errors.Join(plain(err), gone))
+			return errors.Join(plain(err), gone)
 		}
 		return nil
 	})
@@ -96,6 +92,9 @@ func (b *blank) Restore(ctx context.Context, dir string, events func(sandbox.Eve
 	i := b.instance
 	i.events.Store(&events)
 	err := await(ctx, func() error {
+		if err := checkSnapshot(dir); err != nil {
+			return err
+		}
 		files, err := openSnapshot(dir, os.O_RDONLY)
 		if err != nil {
 			return err

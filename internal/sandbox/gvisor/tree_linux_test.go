@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"os"
 	"strings"
 	"testing"
 
@@ -18,7 +19,11 @@ import (
 // TestMain fixes the seed of the property tests. The flag -rapid.seed overrides it.
 func TestMain(m *testing.M) {
 	// The sandboxes of these tests run this binary again.
-	if role := Role(); role != nil {
+	role := Role()
+	if os.Args[0] == callerName {
+		role = func() error { return playCaller(os.Args[1]) }
+	}
+	if role != nil {
 		if err := role(); err != nil {
 			panic(err)
 		}
