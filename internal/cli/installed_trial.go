@@ -94,7 +94,7 @@ func try(ctx context.Context, tool clients.Tool, plan clients.Plan) (outcome, de
 		return outcomeReady, fmt.Sprintf("It works under guard, with %s.", text.Count(len(listing.Tools), "tool"))
 	case late:
 		return outcomeFailed, fmt.Sprintf("It did not answer in %.0f minutes.\n%s", trialLimit.Minutes(), words)
-	case child.ProcessState.ExitCode() == 1 && !strings.Contains(said.String(), "belljar: the server exited"): // That too is a 1.
+	case child.ProcessState.ExitCode() == 1 && !strings.Contains(said.String(), "belljar: "+serverExited):
 		return outcomeRefused, words
 	}
 	return outcomeFailed, fmt.Sprintf("It did not work under guard: %s.\n%s", text.Cut(tool.Mask(err.Error(), plan.Env...), 300), words)
