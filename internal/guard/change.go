@@ -105,7 +105,7 @@ func (g *Guard) Update(ctx context.Context, path, version string, lookup func(st
 		return Draft{}, fmt.Errorf("%s: %w", path, err)
 	}
 	for _, c := range p.Credentials {
-		s.Variables = append(s.Variables, c.Name)
+		s.Variables, s.credentials = append(s.Variables, c.Name), append(s.credentials, c.Name)
 	}
 	d, err := g.Draft(ctx, s)
 	if err == nil {

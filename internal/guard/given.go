@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"belljar/internal/clients"
 	"belljar/internal/vet/launch"
 	"belljar/internal/vet/source"
 )
@@ -22,6 +21,9 @@ type Server struct {
 	Variables []string
 	// Lookup reads the client's variables.
 	Lookup func(name string) (string, bool)
+
+	// credentials are secrets whatever they look like.
+	credentials []string
 }
 
 // given is what a server's arguments and settings hand it.
@@ -35,7 +37,7 @@ type given struct {
 
 func (s Server) given() *given {
 	v := &given{}
-	v.args, v.secrets = clients.MaskArguments(s.Args)
+	v.args, v.secrets = maskArguments(s.Args)
 	for i, arg := range v.args {
 		flag, value, joined := strings.Cut(arg, "=")
 		if joined && strings.HasPrefix(flag, "-") {
@@ -45,6 +47,17 @@ func (s Server) given() *given {
 		}
 	}
 	return v
+}
+
+// splitArgument finds the value in an argument, what comes before it there, and the flag that it may belong to.
+func splitArgument(args []string, i int) (flag, start, value string) {
+	switch name, rest, joined := strings.Cut(args[i], "="); {
+	case strings.HasPrefix(name, "-") && joined:
+		return name, name + "=", rest
+	case i > 0 && strings.HasPrefix(args[i-1], "-") && !strings.Contains(args[i-1], "="):
+		return args[i-1], "", args[i]
+	}
+	return "", "", args[i]
 }
 
 // isSubcommand keeps a usual word from handing over a folder that happens to bear its name.
@@ -94,12 +107,6 @@ func (v *given) takePaths(value string) string {
 
 func looksLikePath(s string) bool {
 	return slices.ContainsFunc([]string{"/", "./", "../", "~/"}, func(start string) bool { return s != "" && strings.HasPrefix(s+"/", start) })
-}
-
-// isSecret says whether a variable is a credential, by its name or by what it holds now.
-func (s Server) isSecret(name string) bool {
-	value, _ := s.Lookup(name)
-	return clients.HoldsSecret(name, value)
 }
 
 // settings returns the values of those variables that may go in as they are.

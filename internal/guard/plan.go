@@ -64,6 +64,7 @@ func (s *session) withGiven(p *policy.Policy) *policy.Policy {
 		_, inArguments := s.given.secrets[name]
 		switch {
 		case slices.ContainsFunc(all.Credentials, func(c policy.Credential) bool { return c.Name == name }):
+			all.Variables = slices.DeleteFunc(all.Variables, func(variable string) bool { return variable == name })
 		case inArguments || s.server.isSecret(name):
 			all.Credentials = append(all.Credentials, policy.Credential{Name: name})
 		case !slices.Contains(all.Variables, name):
@@ -76,6 +77,7 @@ func (s *session) withGiven(p *policy.Policy) *policy.Policy {
 func (s *session) plan(installed *installation, authority *gateway.Authority, secretEnv []string) (plan, error) {
 	p := s.withGiven(s.found.Policy)
 	args, env := s.values(p, secretEnv)
+	s.warnOfIdleSecrets(p)
 	mounts, err := s.mounts(p)
 	if err != nil {
 		return plan{}, err
@@ -117,6 +119,16 @@ func (s *session) plan(installed *installation, authority *gateway.Authority, se
 	pl.spec.Root = img.Root
 	pl.command.Env = guest.WithEnv(guest.WithPrograms(img.Env(), base...), slices.Concat(trust, env)...)
 	return pl, nil
+}
+
+// warnOfIdleSecrets explains beforehand why a server may fail to log in.
+func (s *session) warnOfIdleSecrets(p *policy.Policy) {
+	for _, c := range p.Credentials {
+		if value, _ := s.lookup(c.Name); value != "" && len(c.Hosts) == 0 && !c.Exposed {
+			s.Warn(fmt.Sprintf("the server has a placeholder for %s, and no host gets the real value. %s", c.Name, s.found.toAllow("--secret", c.Name+"=HOST")) +
+				s.found.or("--expose "+c.Name, "gives the server the value itself"))
+		}
+	}
 }
 
 func isWithin(path, dir string) bool { return strings.HasPrefix(path+"/", dir+"/") }

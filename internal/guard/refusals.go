@@ -147,6 +147,14 @@ func (p Found) toAllow(flags ...string) string {
 	return "The user can allow it with " + shellLine(append([]string{"belljar", "policy", "allow", p.Path}, flags...)...) + "."
 }
 
+// or follows toAllow with another flag.
+func (p Found) or(flag, does string) string {
+	if p.administered {
+		return ""
+	}
+	return " Instead, " + flag + " " + does + "."
+}
+
 func (p Found) toUpdate(version ...string) string {
 	if p.administered {
 		return p.askAdministrator()
