@@ -31,7 +31,7 @@ type serverOptions struct {
 }
 
 func (o *serverOptions) addFlags(command *cobra.Command) {
-	command.Flags().StringArrayVarP(&o.env, "env", "e", nil, "give it your variable of this `name` too; a secret goes in as a placeholder")
+	command.Flags().StringArrayVarP(&o.env, "env", "e", nil, "give it your variable of this `name` too, and any folder that it names; a secret goes in as a placeholder")
 	command.Flags().StringVar(&o.program, "bin", "", "the `program` to start, or a script's path, where the package has several")
 }
 

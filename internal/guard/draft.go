@@ -82,9 +82,10 @@ func (g *Guard) Draft(ctx context.Context, s Server) (Draft, error) {
 	secrets := addVariables(p, s, result)
 	addHosts(p, result, slices.AppendSeq(slices.Clone(v.args), maps.Values(s.settings(p.Variables))))
 	addCredentials(p, run, slices.AppendSeq(secrets, maps.Keys(v.secrets)))
-	for _, name := range p.Variables {
-		value, _ := s.Lookup(name)
-		v.takeSetting(value)
+	// That a server reads KUBECONFIG does not give it that file. Only the user's naming a variable does.
+	settings := s.settings(s.Variables)
+	for _, name := range s.Variables {
+		v.takeSetting(settings[name])
 	}
 	writes := slices.ContainsFunc(r.Tools, func(t report.Tool) bool { return t.Risk != "read" })
 	for _, path := range v.paths {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"belljar/internal/text"
 	"belljar/internal/vet/launch"
 	"belljar/internal/vet/source"
 )
@@ -38,12 +39,9 @@ type given struct {
 func (s Server) given() *given {
 	v := &given{}
 	v.args, v.secrets = maskArguments(s.Args)
-	for i, arg := range v.args {
-		flag, value, joined := strings.Cut(arg, "=")
-		if joined && strings.HasPrefix(flag, "-") {
-			v.args[i] = flag + "=" + v.takePaths(value)
-		} else if !strings.HasPrefix(arg, "-") && !isSubcommand(arg) {
-			v.args[i] = v.takePaths(arg)
+	for i := range v.args {
+		if flag, start, value := splitArgument(v.args, i); mayBePath(flag, value) {
+			v.args[i] = start + v.takePaths(value)
 		}
 	}
 	return v
@@ -60,9 +58,20 @@ func splitArgument(args []string, i int) (flag, start, value string) {
 	return "", "", args[i]
 }
 
-// isSubcommand keeps a usual word from handing over a folder that happens to bear its name.
-func isSubcommand(arg string) bool {
-	return slices.Contains([]string{"mcp", "run", "serve", "server", "start", "stdio"}, arg)
+var pathFlag = text.Pattern(`(?i)^-+[a-z]?$|path|dir|folder|file|root|repo|config|db$|database|vault|workspace|project|cwd|out(put)?$|data|stor|cache|source|allow`)
+
+// mayBePath keeps a subcommand, or a setting such as --level debug, from handing over a folder that
+// happens to bear its name.
+func mayBePath(flag, value string) bool {
+	switch {
+	case strings.HasPrefix(value, "-"):
+		return false
+	case strings.ContainsAny(value, "/.~"):
+		return true
+	case flag != "":
+		return pathFlag().MatchString(flag)
+	}
+	return !slices.Contains([]string{"mcp", "run", "serve", "server", "start", "stdio"}, value)
 }
 
 // takeSetting is takePaths for a variable, in which a bare word is seldom a path.
@@ -84,7 +93,7 @@ func (v *given) takePaths(value string) string {
 		if !filepath.IsAbs(path) {
 			path, _ = filepath.Abs(path) // It was just found from the working folder.
 		}
-		if !slices.Contains(v.paths, filepath.Clean(path)) {
+		if !slices.Contains(v.paths, filepath.Clean(path)) && !isProgramPath(filepath.Clean(path)) {
 			v.paths = append(v.paths, filepath.Clean(path))
 		}
 		return path
@@ -103,6 +112,11 @@ func (v *given) takePaths(value string) string {
 		return path
 	}
 	return value
+}
+
+// isProgramPath is true of what the guest has already, such as /usr/bin/git.
+func isProgramPath(path string) bool {
+	return slices.ContainsFunc([]string{"/usr", "/bin", "/sbin", "/lib", "/lib64"}, func(dir string) bool { return isWithin(path, dir) })
 }
 
 func looksLikePath(s string) bool {

@@ -146,7 +146,11 @@ func (s *session) values(p *policy.Policy, secretEnv []string) (args, env []stri
 	}
 	settings := s.server.settings(p.Variables)
 	for _, name := range slices.Sorted(maps.Keys(settings)) {
-		env = append(env, name+"="+s.given.takeSetting(settings[name]))
+		taker := &s.unasked
+		if slices.Contains(s.server.Variables, name) {
+			taker = s.given
+		}
+		env = append(env, name+"="+taker.takeSetting(settings[name]))
 	}
 	// The guest's localhost is its own. An address on this machine that the policy admits gets the name that leads here.
 	for _, host := range p.Hosts {
@@ -178,8 +182,8 @@ func (s *session) mounts(p *policy.Policy) ([]sandbox.Mount, error) {
 		return slices.ContainsFunc(folders, func(f share.Folder) bool { return isWithin(path, f.Path) })
 	}
 	for _, f := range p.Folders {
-		var named given
-		if path := named.takePaths(f.Path); len(named.paths) == 1 {
+		path, _ := policy.Expand(f.Path)
+		if _, err := os.Stat(path); err == nil {
 			folders = append(folders, share.Folder{Path: filepath.Clean(path), Write: f.Write})
 		} else {
 			s.Warn("warning: the policy's folder " + f.Path + " is not there")
@@ -190,7 +194,13 @@ func (s *session) mounts(p *policy.Policy) ([]sandbox.Mount, error) {
 			folders = append(folders, share.Folder{Path: path})
 		}
 	}
-	for _, path := range s.given.missing {
+	for _, path := range s.unasked.paths {
+		if !covered(path) {
+			s.Warn(fmt.Sprintf("warning: a variable that the server reads names %s, which is not shared with it. %s", path, s.found.toAllow("--read", path)) +
+				s.found.or("--write", "lets it write too"))
+		}
+	}
+	for _, path := range slices.Concat(s.given.missing, s.unasked.missing) {
 		if !covered(path) {
 			s.Warn(fmt.Sprintf("warning: %s is not there, so it is not shared with the server. %s", path, s.found.toAllow("--write", filepath.Dir(path))))
 		}

@@ -29,8 +29,10 @@ type Streams struct {
 type session struct {
 	*Guard
 	*refusals
-	server  Server
-	given   *given
+	server Server
+	given  *given
+	// unasked holds the paths in variables that only the server has named.
+	unasked given
 	found   Found
 	secrets *policy.Secrets
 	agent   *guest.Client
