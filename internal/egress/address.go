@@ -72,6 +72,12 @@ func spellings(addr netip.Addr) []netip.Addr {
 	return all
 }
 
+// IsPublic says whether an address is one that any rule may reach.
+func IsPublic(addr netip.Addr) bool {
+	class, _ := classify(addr)
+	return class == public
+}
+
 // classify gives the strictest class among an address's spellings.
 func classify(addr netip.Addr) (worst class, what string) {
 	for _, a := range spellings(addr) {

@@ -7,10 +7,12 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"belljar/internal/guard/pins"
 	"belljar/internal/policy"
+	"belljar/internal/registry"
 	"belljar/internal/text"
 	"belljar/internal/vet"
 	"belljar/internal/vet/evidence"
@@ -80,7 +82,10 @@ func (g *Guard) Draft(ctx context.Context, s Server) (Draft, error) {
 		}
 	}
 	secrets := addVariables(p, s, result)
-	addHosts(p, result, slices.AppendSeq(slices.Clone(v.args), maps.Values(s.settings(p.Variables))))
+	addGivenHosts(p, slices.Concat(v.args, slices.Sorted(maps.Values(s.settings(p.Variables)))), sync.OnceValue(func() []string {
+		return slices.Concat(g.Vetter.Registry.Hosts(ctx, registry.NPM), g.Vetter.Registry.Hosts(ctx, registry.PyPI))
+	}))
+	addHosts(p, result)
 	addCredentials(p, run, slices.AppendSeq(secrets, maps.Keys(v.secrets)))
 	// That a server reads KUBECONFIG does not give it that file. Only the user's naming a variable does.
 	settings := s.settings(s.Variables)

@@ -1,6 +1,7 @@
 package guard
 
 import (
+	"net/netip"
 	"net/url"
 	"slices"
 	"strings"
@@ -16,28 +17,41 @@ import (
 // maxUnallowed bounds the hosts that a policy only mentions.
 const maxUnallowed = 20
 
-// addHosts allows the hosts that the server reached and has a claim to, and those that the user's own
-// values name. The rest are listed.
-func addHosts(p *policy.Policy, result vet.Result, values []string) {
-	run := result.Evidence.Run
-	add := func(allowed bool, rule egress.Rule, note string) {
-		listed := func(h policy.Host) bool { return h.Host == rule.Host }
-		switch {
-		case rule.Check() != nil || strings.Contains(rule.Host, "*") || slices.ContainsFunc(slices.Concat(p.Hosts, p.Unallowed), listed):
-		case allowed:
-			p.Hosts = append(p.Hosts, policy.Host{Rule: rule, Note: note})
-		case len(p.Unallowed) < maxUnallowed:
-			p.Unallowed = append(p.Unallowed, policy.Host{Rule: rule, Note: note})
-		}
+// addHost allows a rule or lists it. A private address is only ever listed, and one that no rule can reach is left out.
+func addHost(p *policy.Policy, allowed bool, rule egress.Rule, note string) {
+	rule, err := egress.ParseRule(rule.String())
+	addr, notAddress := netip.ParseAddr(rule.Host)
+	if rule.Private = rule.Host == egress.HostLoopback || notAddress == nil && !egress.IsPublic(addr); rule.Private {
+		allowed, note = false, "is private, and "+note
 	}
+	listed := func(h policy.Host) bool {
+		return h.Host == rule.Host && (!allowed || rule.Within([]egress.Rule{h.Rule}))
+	}
+	switch {
+	case err != nil || rule.Check() != nil || strings.Contains(rule.Host, "*") || slices.ContainsFunc(slices.Concat(p.Hosts, p.Unallowed), listed):
+	case allowed:
+		p.Hosts = append(p.Hosts, policy.Host{Rule: rule, Note: note})
+	case len(p.Unallowed) < maxUnallowed:
+		p.Unallowed = append(p.Unallowed, policy.Host{Rule: rule, Note: note})
+	}
+}
+
+// addGivenHosts allows the hosts that the user's own values name, but for a package registry, from
+// which the server could get code that is not in the lock.
+func addGivenHosts(p *policy.Policy, values []string, registries func() []string) {
+	const note = "is named by your arguments or settings"
 	for _, value := range values {
-		if rule, ok := ruleFor(value); ok && rule.Host == egress.HostLoopback {
-			rule.Private = true
-			add(false, rule, "is on this machine, and is named by your arguments or settings")
+		if rule, ok := ruleFor(value); ok && slices.Contains(registries(), rule.Host) {
+			addHost(p, false, rule, "is a package registry, and "+note)
 		} else if ok {
-			add(true, rule, "is named by your arguments or settings")
+			addHost(p, true, rule, note)
 		}
 	}
+}
+
+// addHosts allows the hosts that the server reached and has a claim to. The rest are listed.
+func addHosts(p *policy.Policy, result vet.Result) {
+	run := result.Evidence.Run
 	for _, host := range result.Sandbox.Hosts {
 		ports, inUse := portsOf(run, host.Name)
 		rule := egress.Rule{Host: host.Name, Ports: ports}
@@ -45,17 +59,17 @@ func addHosts(p *policy.Policy, result vet.Result, values []string) {
 		case hosts.Synthetic, hosts.Internal:
 		case hosts.Vendor, hosts.Declared:
 			if inUse {
-				add(true, rule, host.Why)
+				addHost(p, true, rule, host.Why)
 			}
 		default:
 			if inUse {
-				add(false, rule, host.Class+": it "+host.Why)
+				addHost(p, false, rule, host.Class+": it "+host.Why)
 			}
 		}
 	}
 	for _, host := range result.Evidence.Named {
 		if class, _ := hosts.New(hosts.Facts{Internal: hosts.Metadata()}).Class(host); class == hosts.Undeclared && strings.Contains(host, ".") && host != "127.0.0.1" {
-			add(false, egress.Rule{Host: host, Ports: []int{443}}, "is named in its source, but was not reached")
+			addHost(p, false, egress.Rule{Host: host, Ports: []int{443}}, "is named in its source, but was not reached")
 		}
 	}
 }
@@ -74,7 +88,7 @@ func ruleFor(value string) (egress.Rule, bool) {
 	if !ok {
 		return egress.Rule{}, false
 	}
-	scheme = scheme[strings.LastIndexByte(scheme, '=')+1:]
+	scheme, _, _ = strings.Cut(strings.ToLower(scheme[strings.LastIndexAny(scheme, "=:")+1:]), "+")
 	rest, _, _ = strings.Cut(rest, "/")
 	rest, _, _ = strings.Cut(rest[strings.LastIndexByte(rest, '@')+1:], "?")
 	if (&url.URL{Host: rest}).Port() == "" {

@@ -11,7 +11,6 @@ import (
 	"slices"
 	"strings"
 
-	"belljar/internal/egress"
 	"belljar/internal/gateway"
 	"belljar/internal/guard/share"
 	"belljar/internal/guest"
@@ -19,7 +18,6 @@ import (
 	"belljar/internal/policy"
 	"belljar/internal/sandbox"
 	"belljar/internal/vet/install"
-	"belljar/internal/vet/launch"
 )
 
 // plan is the sandbox and the command that a policy comes to.
@@ -121,55 +119,7 @@ func (s *session) plan(installed *installation, authority *gateway.Authority, se
 	return pl, nil
 }
 
-// warnOfIdleSecrets explains beforehand why a server may fail to log in.
-func (s *session) warnOfIdleSecrets(p *policy.Policy) {
-	for _, c := range p.Credentials {
-		if value, _ := s.lookup(c.Name); value != "" && len(c.Hosts) == 0 && !c.Exposed {
-			s.Warn(fmt.Sprintf("the server has a placeholder for %s, and no host gets the real value. %s", c.Name, s.found.toAllow("--secret", c.Name+"=HOST")) +
-				s.found.or("--expose "+c.Name, "gives the server the value itself"))
-		}
-	}
-}
-
 func isWithin(path, dir string) bool { return strings.HasPrefix(path+"/", dir+"/") }
-
-// values returns the server's arguments and variables, with placeholders for their secrets.
-func (s *session) values(p *policy.Policy, secretEnv []string) (args, env []string) {
-	var secrets, loopback []string
-	for _, variable := range secretEnv {
-		name, value, _ := strings.Cut(variable, "=")
-		if _, inArguments := s.given.secrets[name]; inArguments {
-			secrets = append(secrets, launch.SecretRef(name), value)
-		} else {
-			env = append(env, variable)
-		}
-	}
-	settings := s.server.settings(p.Variables)
-	for _, name := range slices.Sorted(maps.Keys(settings)) {
-		taker := &s.unasked
-		if slices.Contains(s.server.Variables, name) {
-			taker = s.given
-		}
-		env = append(env, name+"="+taker.takeSetting(settings[name]))
-	}
-	// The guest's localhost is its own. An address on this machine that the policy admits gets the name that leads here.
-	for _, host := range p.Hosts {
-		for _, port := range host.Ports {
-			for _, local := range []string{"localhost", "127.0.0.1", "[::1]"} {
-				if host.Host == egress.HostLoopback {
-					loopback = append(loopback, fmt.Sprint(local, ":", port), fmt.Sprint(egress.HostLoopback, ":", port))
-				}
-			}
-		}
-	}
-	for _, arg := range s.given.args {
-		args = append(args, strings.NewReplacer(slices.Concat(secrets, loopback)...).Replace(arg))
-	}
-	for i, variable := range env {
-		env[i] = strings.NewReplacer(loopback...).Replace(variable)
-	}
-	return args, env
-}
 
 // mounts gives the server its state folder first, and then the folders of the policy and the arguments.
 func (s *session) mounts(p *policy.Policy) ([]sandbox.Mount, error) {
