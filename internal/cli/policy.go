@@ -100,7 +100,7 @@ func acceptCommand() *cobra.Command {
 		Use:   "accept FILE",
 		Short: "Show what guard has held back, and let it through",
 		Long: "Show what waits for your word, and accept it: the definitions that are new or have changed, as a diff,\n" +
-			"or the policy of a server that did not pass. On a terminal it asks first.",
+			"or, given FILE.proposed, the policy of a server that did not pass. On a terminal it asks first.",
 		Args: policyFile(0),
 		RunE: func(_ *cobra.Command, args []string) error {
 			home, err := homeDir()
@@ -153,7 +153,7 @@ func updateCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "update FILE [VERSION]",
 		Short: "Vet a policy's server again, at its newest or a given version, and pin that",
-		Long: "Vet a policy's server again, and if it passes, pin its release, digest and lock. Your edits stay.\n" +
+		Long: "Vet a policy's server again, and if it passes, pin its release, digest, command and lock. Your other edits stay.\n" +
 			"New hosts are not allowed, and definitions that changed are held back until you accept them.",
 		Args: policyFile(1),
 		RunE: func(_ *cobra.Command, args []string) error {

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"slices"
+	"strings"
 
 	"belljar/internal/atomicfile"
 	"belljar/internal/guard/pins"
@@ -27,15 +28,20 @@ type Pending struct {
 	held []pins.Definition
 }
 
-// Pending finds what Accept would let through.
+// Pending finds what Accept would let through. A proposal beside a policy that is in force has to be
+// named, so that accepting a definition never accepts a release that did not pass.
 func (g *Guard) Pending(path string) (Pending, error) {
+	path, named := strings.CutSuffix(path, proposedEnding)
 	pending := Pending{path: path}
-	if data, err := os.ReadFile(path + proposedEnding); err == nil {
+	_, absent := os.Stat(path)
+	if data, err := os.ReadFile(path + proposedEnding); err == nil && (named || absent != nil) {
 		if pending.Proposed, err = policy.Parse(data); err != nil {
 			return pending, fmt.Errorf("%s:%w", path+proposedEnding, err)
 		}
 		pending.Text = string(data)
 		return pending, nil
+	} else if named {
+		return pending, fmt.Errorf("cannot read the proposed policy: %w; it may have been accepted already", err)
 	}
 	p, err := policy.Load(path)
 	if err != nil {

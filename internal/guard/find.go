@@ -128,5 +128,5 @@ func (g *Guard) passes(d Draft, path string) error {
 		return err
 	}
 	return refuse("%s\nReview it with %s, and the policy in %s.\nTo run it under that policy all the same: %s",
-		concerns, shellLine("belljar", "show", reportPath), path+proposedEnding, shellLine("belljar", "policy", "accept", path))
+		concerns, shellLine("belljar", "show", reportPath), path+proposedEnding, shellLine("belljar", "policy", "accept", path+proposedEnding))
 }

@@ -2,6 +2,7 @@ package guard
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -22,6 +23,14 @@ type Grant struct {
 
 // Apply adds all of it to a policy file, or none. It takes nothing away.
 func (g Grant) Apply(path string) error {
+	names := slices.Clone(g.Exposed)
+	for _, secret := range g.Secrets {
+		name, _, _ := strings.Cut(secret, "=")
+		names = append(names, name)
+	}
+	if slices.ContainsFunc(names, func(name string) bool { return !policy.IsVariable(name) }) {
+		return errors.New("--secret and --expose take a variable's name, and find its value in the server's environment")
+	}
 	return policy.Edit(path, func(p *policy.Policy) error {
 		p.Sampling, p.Elicitation, p.Roots = p.Sampling || g.Sampling, p.Elicitation || g.Elicitation, p.Roots || g.Roots
 		var err error
@@ -81,10 +90,10 @@ func allowSecret(p *policy.Policy, secret string) error {
 	name, hosts, _ := strings.Cut(secret, "=")
 	c := credential(p, name)
 	for host := range strings.SplitSeq(hosts, ",") {
-		// The error would repeat a value that was given in place of the hosts.
+		// The error would repeat a value that was given in place of the name or the hosts.
 		rule, err := egress.ParseRule(host)
 		if err != nil || !strings.Contains(rule.Host, ".") {
-			return fmt.Errorf("--secret %s: name the hosts that get its value, as in %[1]s=api.example.com", name)
+			return errors.New("--secret takes a variable's name and the hosts that get its value, as in API_KEY=api.example.com")
 		}
 		if c.Note = ""; !slices.Contains(c.Hosts, rule.Host) {
 			c.Hosts = append(c.Hosts, rule.Host)

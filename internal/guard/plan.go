@@ -156,7 +156,7 @@ func (s *session) mounts(p *policy.Policy) ([]sandbox.Mount, error) {
 		}
 	}
 	self, err := os.Executable()
-	own := slices.Concat([]string{s.Home, s.Cache, s.found.Path, self}, s.Administered)
+	own := slices.Concat([]string{s.Home, s.Cache, s.found.Path, s.found.Path + proposedEnding, self}, s.Administered)
 	for _, c := range p.Credentials {
 		if c.File != "" {
 			file, _ := policy.Expand(c.File) // Its value has been read.
