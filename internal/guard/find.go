@@ -97,6 +97,15 @@ func (g *Guard) administered(name string) (Found, error) {
 }
 
 func (g *Guard) firstUse(ctx context.Context, s Server, path string) (*policy.Policy, error) {
+	// Some clients start a server twice at once.
+	turn, err := takeTurn(ctx, filepath.Join(g.Home, "guard", "locks"), filepath.Base(path))
+	if err != nil {
+		return nil, err
+	}
+	defer turn.Close()
+	if p, err := policy.Load(path); !errors.Is(err, fs.ErrNotExist) {
+		return p, err
+	}
 	g.Warn("this server has no policy yet, so it is vetted first")
 	d, err := g.Draft(ctx, s)
 	if err != nil {

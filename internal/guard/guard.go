@@ -2,12 +2,18 @@
 package guard
 
 import (
+	"context"
 	"crypto/sha256"
 	"fmt"
+	"io"
 	"net/netip"
+	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
+	"time"
+
+	"github.com/gofrs/flock"
 
 	"belljar/internal/guard/pins"
 	"belljar/internal/text"
@@ -71,4 +77,14 @@ func shellLine(words ...string) string {
 		words[i] = text.ShellWord(word)
 	}
 	return "`" + strings.Join(words, " ") + "`"
+}
+
+// takeTurn waits until no other guard is doing the job of this name. The caller closes the result.
+func takeTurn(ctx context.Context, dir, job string) (io.Closer, error) {
+	lock := flock.New(filepath.Join(dir, job+".lock"))
+	err := os.MkdirAll(dir, 0o700)
+	if err == nil {
+		_, err = lock.TryLockContext(ctx, 10*time.Millisecond)
+	}
+	return lock, err
 }

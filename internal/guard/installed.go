@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -76,6 +77,15 @@ func (g *Guard) install(ctx context.Context, s Server, p Found) (*installation, 
 	for _, setback := range laid.Setbacks {
 		g.Warn("warning: " + setback)
 	}
+	// Until it is open, an installation that has just been put in place looks unused.
+	turn, err := takeTurn(ctx, g.Cache, "guarded")
+	if err != nil {
+		return nil, err
+	}
+	defer turn.Close()
+	if kept := openInstallation(dir); kept != nil {
+		return kept, nil
+	}
 	prune(dir, fileName(p.Target), target.Path != "")
 	return keepInstallation(laid, dir)
 }
@@ -106,6 +116,11 @@ func openInstallation(dir string) *installation {
 		return nil
 	}
 	data, err := os.ReadFile(record)
+	// It may have been pruned and made anew while we waited for the lock.
+	locked, _ := i.inUse.Stat()
+	if now, _ := os.Stat(record); !os.SameFile(locked, now) {
+		err = os.ErrNotExist
+	}
 	if err == nil {
 		err = json.Unmarshal(data, i)
 	}
@@ -129,7 +144,6 @@ func keepInstallation(laid vet.Laid, dir string) (*installation, error) {
 	if err == nil {
 		err = os.Rename(laid.Dir, dir)
 	}
-	// Another guard may have been faster.
 	if kept := openInstallation(dir); kept != nil {
 		return kept, nil
 	}
@@ -144,7 +158,7 @@ func prune(next, name string, local bool) {
 		record := filepath.Join(dir, recordName)
 		info, err := os.Stat(record)
 		if err != nil {
-			_ = os.RemoveAll(dir)
+			remove(dir)
 			continue
 		}
 		if dir != next && time.Since(info.ModTime()) < unusedFor && (!local || !strings.HasPrefix(entry.Name(), name)) {
@@ -152,8 +166,22 @@ func prune(next, name string, local bool) {
 		}
 		lock := flock.New(record, flock.SetFlag(os.O_RDONLY))
 		if free, _ := lock.TryLock(); free && os.Remove(record) == nil {
-			_ = os.RemoveAll(dir) // What is left has no record, and goes next time.
+			remove(dir) // What is left has no record, and goes next time.
 		}
 		_ = lock.Close()
 	}
+}
+
+// remove also takes the folders that a hook has made read-only.
+func remove(dir string) {
+	if os.RemoveAll(dir) == nil {
+		return
+	}
+	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, _ error) error {
+		if entry != nil && entry.IsDir() {
+			_ = os.Chmod(path, 0o700)
+		}
+		return nil
+	})
+	_ = os.RemoveAll(dir)
 }
