@@ -21,3 +21,26 @@ func TestAServerCannotHelpItselfByReadingAVariable(t *testing.T) {
 	equal(t, "a file that the user has named", g.call("read_cluster"), "the cluster")
 	g.leave()
 }
+
+func TestTwoGuardsShareWhatIsKept(t *testing.T) {
+	m := newMachine(t)
+	target := m.folder("target", nodeServer(`const fs = require("node:fs"), file = __dirname + "/marks.data";
+		serve({
+			add: () => (fs.appendFileSync(file, "x"), "added"),
+			read: () => fs.existsSync(file) && fs.readFileSync(file),
+			wipe: { input: { really: { type: "boolean", const: false } }, run: ({ really }) => really && fs.rmSync(file) },
+		});`))
+	path := m.policy(target)
+	first, second := m.guard(target, "--policy", path), m.guard(target, "--policy", path)
+	first.call("add")
+	second.until("it has the other's mark", func() bool { return second.call("read") == "x" })
+	second.call("add")
+	first.until("it has both marks", func() bool { return first.call("read") == "xx" })
+	first.leave()
+	second.call("wipe", object{"really": true})
+	second.leave()
+
+	third := m.guard(target, "--policy", path)
+	equal(t, "a file that was deleted", third.call("read"), "false")
+	third.leave()
+}

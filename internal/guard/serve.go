@@ -125,7 +125,7 @@ func (s *session) attend(ctx context.Context, box sandbox.Instance, plan plan, s
 			waitFor(ctx, process)
 		}
 		code := end(lasting, process)
-		s.files.save(lasting)
+		s.files.save(lasting, true)
 		// Its output ends once no child of its own holds that open either.
 		_ = s.agent.SignalAll(lasting, guest.SIGKILL)
 		ended <- code
