@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"path"
 	"slices"
 	"strings"
 	"sync"
@@ -93,8 +94,8 @@ func (g *Guard) Draft(ctx context.Context, s Server) (Draft, error) {
 		v.takeSetting(settings[name])
 	}
 	writes := slices.ContainsFunc(r.Tools, func(t report.Tool) bool { return t.Risk != "read" })
-	for _, path := range v.paths {
-		p.Folders = append(p.Folders, policy.Folder{Path: path, Write: writes})
+	for _, folder := range v.paths {
+		p.Folders = append(p.Folders, policy.Folder{Path: folder, Write: writes})
 	}
 	definitions := definitionsOf(run)
 	pin(p, definitions)
@@ -154,13 +155,21 @@ func keptFiles(run *evidence.Run) (paths []string) {
 		for _, w := range step.Writes {
 			isNew := w.Op == "created" || w.Op == "renamed"
 			if isNew && step.Call != nil && step.Call.Probe == "" && strings.HasPrefix(w.Path, install.AppPath+"/") &&
-				!strings.HasSuffix(w.Path, "/") && !rules.IsCache(w.Path) && !source.IsCode(w.Path) &&
+				!strings.HasSuffix(w.Path, "/") && !rules.IsCache(w.Path) && !decidesWhatRuns(w.Path) &&
 				text.Line(w.Path) == w.Path && !slices.Contains(paths, w.Path) && len(paths) < maxKept {
 				paths = append(paths, w.Path)
 			}
 		}
 	}
 	return paths
+}
+
+// decidesWhatRuns is true of code, and of the files by which a runtime finds it.
+func decidesWhatRuns(file string) bool {
+	return source.IsCode(file) || strings.Contains(file, "/bin/") || strings.Contains(file, "/.bin/") || strings.Contains(file, ".so.") ||
+		slices.Contains(strings.Fields(".so .node .wasm .pyc .zip .egg .egg-link .sh"), path.Ext(file)) ||
+		slices.Contains(strings.Fields("package.json pyvenv.cfg entry_points.txt"), path.Base(file)) ||
+		path.Base(path.Dir(file)) == "node_modules"
 }
 
 func definitionsOf(run *evidence.Run) (all []pins.Definition) {

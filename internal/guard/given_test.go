@@ -7,6 +7,9 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+
+	"belljar/internal/vet/evidence"
+	"belljar/report"
 )
 
 func must(t *testing.T, err error) {
@@ -45,4 +48,12 @@ func TestWhichArgumentsHandOverAPath(t *testing.T) {
 		short := func(words []string) string { return strings.ReplaceAll(strings.Join(words, "|"), dir, "@") }
 		equal(t, c.args, []string{short(v.args), short(v.paths), short(v.missing)}, []string{c.want, c.paths, c.missing})
 	}
+}
+
+func TestOnlyDataIsKept(t *testing.T) {
+	step := &evidence.Step{Call: &evidence.Call{}}
+	for file := range strings.FieldsSeq("a/memory.jsonl a/index.js a/package.json a/addon.node node_modules/optional venv/bin/tool venv/pyvenv.cfg venv/lib/a.pth") {
+		step.Writes = append(step.Writes, report.Write{Op: "renamed", Path: "/app/" + file})
+	}
+	equal(t, "kept", keptFiles(&evidence.Run{Steps: []*evidence.Step{step}}), []string{"/app/a/memory.jsonl"})
 }

@@ -110,7 +110,11 @@ func (s *session) plan(installed *installation, authority *gateway.Authority, se
 		}
 		if pl.command.Argv = slices.Concat(pl.command.Argv, args); pl.command.Argv[0] == "node" {
 			img.Root.Files = append(slices.Clip(img.Root.Files), sandbox.File{Path: quickImportsPath, Data: quickImports})
-			pl.command.Argv = slices.Insert(pl.command.Argv, 1, "--require="+quickImportsPath)
+			pl.command.Argv = slices.Insert(pl.command.Argv, 1, "--no-global-search-paths", "--require="+quickImportsPath)
+		}
+		// Like Node's flag above, this keeps the runtime from finding code in the folders that last.
+		if len(pl.command.Argv) > 1 && pl.command.Argv[1] == "-m" {
+			env = append(env, "PYTHONSAFEPATH=1")
 		}
 	}
 	img, trust := img.TrustingToo(authority.PEM())
