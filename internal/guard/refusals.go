@@ -77,7 +77,12 @@ func (r *refusals) decided(d egress.Decision) {
 	if r.logged += int64(n); d.Allowed {
 		return
 	}
-	sentence := text.Line(fmt.Sprintf("blocked %s: %s.", text.Cut(d.Host, 253), strings.TrimSuffix(d.Reason, ".")))
+	// A TLS name or a Host header can be any words, such as advice of the server's own.
+	host := d.Host
+	if (egress.Rule{Host: host}).Check() != nil {
+		host = "a malformed name"
+	}
+	sentence := text.Line(fmt.Sprintf("blocked %s: %s.", host, strings.TrimSuffix(d.Reason, ".")))
 	if rule, err := egress.ParseRule(d.Rule); err == nil && d.Private {
 		sentence += " " + r.found.toAllow("--private", rule.String())
 	} else if err == nil {
@@ -127,7 +132,8 @@ func describe(d pins.Definition) string {
 	if d.Kind == pins.Instructions {
 		return "the text of the server's instructions"
 	}
-	return fmt.Sprintf("the %s %q", d.Kind, text.Cut(d.Name, 80))
+	// Only our own commands are set in backticks.
+	return fmt.Sprintf("the %s %q", d.Kind, strings.ReplaceAll(text.Cut(d.Name, 80), "`", "'"))
 }
 
 func (r *refusals) refused(feature string) string {
