@@ -44,3 +44,13 @@ func TestTwoGuardsShareWhatIsKept(t *testing.T) {
 	equal(t, "a file that was deleted", third.call("read"), "false")
 	third.leave()
 }
+
+func TestAPythonFolderFindsNoNPM(t *testing.T) {
+	m := newMachine(t)
+	target := m.folder("my target", files{"tinymcp.py": fixture("tinymcp.py"), "server.py": "import shutil, tinymcp\n" +
+		"def tools():\n    return [name for name in ('node', 'npm', 'npx') if shutil.which(name)]\n" +
+		"if __name__ == '__main__':\n    tinymcp.serve(tools)\n"})
+	g := m.guard(target, "--policy", m.policy(target, "--bin", "server.py"))
+	equal(t, "its programs", g.call("tools"), "['node']")
+	g.leave()
+}

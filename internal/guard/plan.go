@@ -112,7 +112,12 @@ func (s *session) plan(installed *installation, authority *gateway.Authority, se
 			img.Root.Files = append(slices.Clip(img.Root.Files), sandbox.File{Path: quickImportsPath, Data: quickImports})
 			pl.command.Argv = slices.Insert(pl.command.Argv, 1, "--no-global-search-paths", "--require="+quickImportsPath)
 		}
-		// Like Node's flag above, this keeps the runtime from finding code in the folders that last.
+		// Some Python libraries install Node packages as they run, outside the lock. Where there is no
+		// npm they do without, and where it cannot reach its registry they fail.
+		if strings.HasPrefix(pl.command.Argv[0], install.AppPath+"/venv/") {
+			img = img.WithoutNPM()
+		}
+		// As --no-global-search-paths does, this keeps the runtime from finding code in the folders that last.
 		if len(pl.command.Argv) > 1 && pl.command.Argv[1] == "-m" {
 			env = append(env, "PYTHONSAFEPATH=1")
 		}
