@@ -33,6 +33,13 @@ const (
 	// Unavailable is a server that drains or stops, or cannot start sandboxes.
 	Unavailable Code = "unavailable"
 	DiskFull    Code = "disk_full"
+	// These are about a sandbox's files.
+	Exists     Code = "exists"
+	ReadOnly   Code = "read_only"
+	IsFolder   Code = "is_folder"
+	NotFolder  Code = "not_folder"
+	NotEmpty   Code = "not_empty"
+	OutOfRange Code = "out_of_range"
 	// GuestFailed is a sandbox that did not answer, or answered nonsense.
 	GuestFailed Code = "guest_failed"
 	Internal    Code = "internal"
@@ -56,15 +63,17 @@ func (e *Error) Error() string { return e.Message }
 // GetStatus is the HTTP status that carries the error.
 func (e *Error) GetStatus() int {
 	switch e.Code {
-	case Invalid:
+	case OutOfRange:
+		return http.StatusRequestedRangeNotSatisfiable
+	case Invalid, IsFolder, NotFolder:
 		return http.StatusBadRequest
 	case Unauthorized:
 		return http.StatusUnauthorized
-	case Forbidden:
+	case Forbidden, ReadOnly:
 		return http.StatusForbidden
 	case NotFound:
 		return http.StatusNotFound
-	case Conflict:
+	case Conflict, Exists, NotEmpty:
 		return http.StatusConflict
 	case Expired, Lost:
 		return http.StatusGone

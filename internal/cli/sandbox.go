@@ -20,6 +20,7 @@ func sandboxCommand() *cobra.Command {
 		lifeCommands(),
 		snapshotCommands(),
 		operatorCommands(),
+		fileCommands(),
 	)
 }
 

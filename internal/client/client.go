@@ -161,13 +161,18 @@ func (c *Client) raw(ctx context.Context, method, path, contentType string, body
 	if err != nil {
 		return nil, err
 	}
-	c.sign(request.Header)
 	if contentType != "" {
 		request.Header.Set("Content-Type", contentType)
 	}
+	return c.roundTrip(request)
+}
+
+// roundTrip is raw for a request that has headers of its own.
+func (c *Client) roundTrip(request *http.Request) (*http.Response, error) {
+	c.sign(request.Header)
 	response, err := c.http.Do(request)
 	if err != nil {
-		return nil, c.unanswered(ctx, err)
+		return nil, c.unanswered(request.Context(), err)
 	}
 	if response.StatusCode >= http.StatusMultipleChoices {
 		return nil, c.refusal(response)

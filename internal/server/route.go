@@ -36,6 +36,7 @@ func (s *Server) routes() {
 	s.tenantRoutes()
 	s.tokenRoutes()
 	s.nodeRoutes()
+	s.fileRoutes()
 }
 
 // access is the least that a caller must be.

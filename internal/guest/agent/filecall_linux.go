@@ -7,7 +7,9 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"io/fs"
 	"net"
+	"path"
 	"time"
 
 	"belljar/internal/guest"
@@ -31,11 +33,30 @@ func serveFiles(stream net.Conn, f guest.Files) (entry guest.Entry, rest func(),
 		rest, err = c.pull(*f.Pull)
 	case f.Push != nil:
 		rest, err = c.push(*f.Push)
+	case f.Stat != nil:
+		entry, err = c.stat(*f.Stat)
+	case f.List != nil:
+		rest, err = c.list(*f.List)
+	case f.Mkdir != nil:
+		entry, err = c.mkdir(*f.Mkdir)
+	case f.Move != nil:
+		entry, err = c.move(*f.Move)
+	case f.Remove != nil:
+		err = c.remove(*f.Remove)
+	case f.Find != nil:
+		rest, err = c.find(*f.Find)
+	case f.Replace != nil:
+		rest, err = c.replace(*f.Replace)
+	case f.Watch != nil:
+		rest, err = c.watch(*f.Watch)
 	default:
 		err = errors.New("the agent knows no such call")
 	}
 	return entry, rest, about(c.path, err)
 }
+
+// nameOf is what the host calls a file below the path.
+func (c fileCall) nameOf(below string) string { return path.Join(c.path, below) }
 
 // untilClosed gives a context that ends when the host stops listening, and frees a blocked write then.
 func (c fileCall) untilClosed() context.Context {
@@ -58,7 +79,7 @@ func (c fileCall) send(fill func(context.Context, *bufio.Writer) error) {
 	})
 }
 
-// sendLines answers with a Body of JSON lines about the file or folder at the path.
+// sendLines answers with a Body of JSON lines about the file or folder at the path. fill may end it with fs.SkipAll.
 func (c fileCall) sendLines(fill func(ctx context.Context, top found, emit func(any) error) error) (func(), error) {
 	top, err := start(c.path)
 	if err != nil {
@@ -66,7 +87,12 @@ func (c fileCall) sendLines(fill func(ctx context.Context, top found, emit func(
 	}
 	return func() {
 		defer top.close()
-		c.send(func(ctx context.Context, w *bufio.Writer) error { return fill(ctx, top, json.NewEncoder(w).Encode) })
+		c.send(func(ctx context.Context, w *bufio.Writer) error {
+			if err := fill(ctx, top, json.NewEncoder(w).Encode); !errors.Is(err, fs.SkipAll) {
+				return err
+			}
+			return nil
+		})
 	}, nil
 }
 

@@ -112,11 +112,19 @@ func (p place) attributesFor(put guest.Put) (attributes, error) {
 	return a, err
 }
 
-// partialPrefix begins the name of a file that is not yet whole.
-const partialPrefix = ".partial-belljar-"
+// These begin the name of a file that is not yet whole. The second tells a watcher that it is not new.
+const (
+	partialPrefix   = ".partial-belljar-"
+	successorPrefix = partialPrefix + "next-"
+)
 
-func (f folder) partial() place {
-	return place{f, partialPrefix + strconv.FormatUint(rand.Uint64(), 36)} //nolint:gosec // It is made exclusively, so need not be secret.
+// partial is where to make what will take p's place.
+func (p place) partial() place {
+	prefix := partialPrefix
+	if _, err := p.stat(); err == nil {
+		prefix = successorPrefix
+	}
+	return place{p.folder, prefix + strconv.FormatUint(rand.Uint64(), 36)} //nolint:gosec // It is made exclusively, so need not be secret.
 }
 
 // replace puts a file in p's place once all of it is there, or leaves nothing.

@@ -23,6 +23,8 @@ type found struct {
 	below string
 	depth int
 	info  unix.Stat_t
+	// denied, if it is set, hears of what a shared folder does not let us read, and the walk goes on.
+	denied func(found) error
 }
 
 // vanished says whether a name has gone, or become something else, since it was listed.
@@ -45,7 +47,7 @@ func walk(ctx context.Context, f found, visit func(found) error) error {
 		return f.unlessVanished(err)
 	}
 	for _, name := range names {
-		next := found{place: place{inside, name}, below: path.Join(f.below, name), depth: f.depth + 1}
+		next := found{place: place{inside, name}, below: path.Join(f.below, name), depth: f.depth + 1, denied: f.denied}
 		if private(next.path()) {
 			continue
 		}
@@ -69,6 +71,9 @@ func isKernels(real string) bool { return real == "/proc" || real == "/sys" }
 func (f found) unlessVanished(err error) error {
 	if f.depth > 0 && vanished(err) {
 		return nil
+	}
+	if f.depth > 0 && f.denied != nil && errors.Is(err, fs.ErrPermission) {
+		return f.denied(f)
 	}
 	return about(f.path(), err)
 }
