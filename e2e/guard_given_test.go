@@ -1,6 +1,11 @@
 package e2e
 
-import "testing"
+import (
+	"crypto/sha256"
+	"fmt"
+	"os"
+	"testing"
+)
 
 func TestAServerCannotHelpItselfByReadingAVariable(t *testing.T) {
 	const key = "Zx81kQp0Lm3Vt7Rb2Nc9Wd4Ye6Hf5Ja"
@@ -52,5 +57,30 @@ func TestAPythonFolderFindsNoNPM(t *testing.T) {
 		"if __name__ == '__main__':\n    tinymcp.serve(tools)\n"})
 	g := m.guard(target, "--policy", m.policy(target, "--bin", "server.py"))
 	equal(t, "its programs", g.call("tools"), "['node']")
+	g.leave()
+}
+
+func TestAPythonDependencyStaysAtItsLockedRelease(t *testing.T) {
+	m := newMachine(t)
+	m.registry.publishWheel("sample-app", wheel("sample-app", "sample-app = sample_app:main", []string{"helper>=1"}, files{
+		"tinymcp.py":    fixture("tinymcp.py"),
+		"sample_app.py": "import helper, tinymcp\ndef word():\n    return helper.WORD\ndef main():\n    tinymcp.serve(word)\n",
+	}))
+	var index []byte
+	publish := func(version, word string) {
+		file, info := "helper-"+version+"-py3-none-any.whl", "helper-"+version+".dist-info/"
+		data := zipped(files{
+			"helper.py": "WORD = '" + word + "'", info + "METADATA": "Metadata-Version: 2.1\nName: helper\nVersion: " + version + "\n",
+			info + "WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n", info + "RECORD": "",
+		})
+		index = fmt.Appendf(index, `<a href="%s%s#sha256=%x">%s</a>`, m.registry.base, m.registry.publishPyPI("helper", file, data), sha256.Sum256(data), file)
+		m.registry.put("/simple/helper/", "text/html", index)
+	}
+	publish("1.0.0", "old")
+	path := m.policy("pypi:sample-app")
+	publish("1.1.0", "new")
+	must(t, os.RemoveAll(m.path("cache/belljar")))
+	g := m.guard("pypi:sample-app", "--policy", path)
+	equal(t, "its dependency's word", g.call("word"), "old")
 	g.leave()
 }
