@@ -53,7 +53,7 @@ func Main() int {
 		return 0
 	}
 	e := exit{couldNot, err}
-	if !errors.As(err, &e) && command.Name() == "run" {
+	if !errors.As(err, &e) && (command.Name() == "run" || command.Annotations[guestsCode] != "") {
 		e.code = runFailed
 	}
 	if e.err != nil {

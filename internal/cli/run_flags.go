@@ -38,24 +38,30 @@ func (o runOptions) spec() (spec sandbox.Spec, env []string, err error) {
 		spec.Owner = cmp.Or(spec.Owner, foreignOwner(mount.Source))
 		spec.Mounts = append(spec.Mounts, mount)
 	}
-	if o.terminal {
+	env, err = variables(o.env, o.terminal)
+	return spec, env, err
+}
+
+// variables reads the values of --env. A command with a terminal is also told what kind ours is.
+func variables(flags []string, terminal bool) (env []string, err error) {
+	if terminal {
 		env = append(env, "TERM="+cmp.Or(os.Getenv("TERM"), "xterm"))
 	}
-	for _, variable := range o.env {
+	for _, variable := range flags {
 		name, _, hasValue := strings.Cut(variable, "=")
 		if name == "" {
-			return spec, nil, errors.New("--env needs a name, as in --env NAME=VALUE")
+			return nil, errors.New("--env needs a name, as in --env NAME=VALUE")
 		}
 		if !hasValue {
 			value, ok := os.LookupEnv(name)
 			if !ok {
-				return spec, nil, fmt.Errorf("--env %s: you have no such variable; set it, or write --env %[1]s=VALUE", name)
+				return nil, fmt.Errorf("--env %s: you have no such variable; set it, or write --env %[1]s=VALUE", name)
 			}
 			variable += "=" + value
 		}
 		env = append(env, variable)
 	}
-	return spec, env, nil
+	return env, nil
 }
 
 func parseMount(arg string) (sandbox.Mount, error) {

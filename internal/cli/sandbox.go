@@ -21,6 +21,7 @@ func sandboxCommand() *cobra.Command {
 		snapshotCommands(),
 		operatorCommands(),
 		fileCommands(),
+		processCommands(),
 	)
 }
 

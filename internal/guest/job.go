@@ -1,6 +1,7 @@
 package guest
 
 import (
+	"bytes"
 	"context"
 	"encoding/binary"
 	"encoding/json"
@@ -38,6 +39,9 @@ type JobRequest struct {
 	Attach *Tap   `json:"attach,omitempty"`
 	Signal int    `json:"signal,omitempty"`
 	Resize *Size  `json:"resize,omitempty"`
+	// Feed writes the Body that follows the reply to the job's input, and then End ends that.
+	Feed bool `json:"feed,omitempty"`
+	End  bool `json:"end,omitempty"`
 	// Remove kills the job and all that it started, and forgets it.
 	Remove bool `json:"remove,omitempty"`
 }
@@ -125,6 +129,12 @@ func (c *Client) Job(ctx context.Context, request JobRequest) (Job, error) {
 		return Job{}, ErrGone
 	}
 	return reply.Jobs[0], nil
+}
+
+// Feed returns once a job's input has taken the bytes.
+func (c *Client) Feed(ctx context.Context, id string, data []byte, end bool) error {
+	_, err := c.upload(ctx, Request{Job: &JobRequest{ID: id, Feed: true, End: end}}, bytes.NewReader(data))
+	return err
 }
 
 // Next waits for the next piece.

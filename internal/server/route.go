@@ -37,6 +37,8 @@ func (s *Server) routes() {
 	s.tokenRoutes()
 	s.nodeRoutes()
 	s.fileRoutes()
+	s.execRoutes()
+	s.processRoutes()
 }
 
 // access is the least that a caller must be.

@@ -90,28 +90,62 @@ func (j *job) disown() { j.change(func() { j.about.Background = true }) }
 func (j *job) feed(stream *call) {
 	// The host closes its direction only when it leaves.
 	defer stream.cancel()
-	// A process that does not read must not keep a writer that has left, or hold up the next one.
-	turn := func(write func()) {
-		if j.stdin == nil {
-			return
-		}
-		select {
-		case j.writing <- struct{}{}:
-		default:
-			select {
-			case j.writing <- struct{}{}:
-			case <-stream.ctx.Done():
-				return
-			}
-		}
-		_ = j.stdin.SetWriteDeadline(time.Time{})
-		stop := context.AfterFunc(stream.ctx, func() { _ = j.stdin.SetWriteDeadline(time.Now().Add(time.Second)) })
-		write()
-		stop()
-		<-j.writing
+	in := jobInput{j, stream.ctx}
+	for feed(stream, func(data []byte) { _, _ = in.Write(data) }) { // A process that closed its input misses the rest.
+		_ = in.Close()
 	}
-	for feed(stream, func(data []byte) { turn(func() { _, _ = j.stdin.Write(data) }) }) {
-		turn(j.endInput)
+}
+
+// jobInput is one writer's way into a job.
+type jobInput struct {
+	job *job
+	ctx context.Context
+}
+
+func (in jobInput) Write(data []byte) (n int, err error) {
+	err = in.inTurn(func() (err error) {
+		n, err = in.job.stdin.Write(data)
+		return err
+	})
+	return n, err
+}
+
+func (in jobInput) Close() error {
+	return in.inTurn(func() error {
+		in.job.endInput()
+		return nil
+	})
+}
+
+var errNoInput = errors.New("the process takes no input: that has ended, or it was started without")
+
+// inTurn keeps a process that does not read from holding a writer that has left.
+func (in jobInput) inTurn(write func() error) error {
+	j := in.job
+	if j.stdin == nil || !take(in.ctx, j.writing) {
+		return errNoInput
+	}
+	defer func() { <-j.writing }()
+	_ = j.stdin.SetWriteDeadline(time.Time{})
+	defer context.AfterFunc(in.ctx, func() { _ = j.stdin.SetWriteDeadline(time.Now().Add(time.Second)) })()
+	if write() != nil {
+		return errNoInput
+	}
+	return nil
+}
+
+// take takes a turn that is free, or waits for it as long as ctx lasts.
+func take(ctx context.Context, turn chan<- struct{}) bool {
+	select {
+	case turn <- struct{}{}:
+		return true
+	default:
+	}
+	select {
+	case turn <- struct{}{}:
+		return true
+	case <-ctx.Done():
+		return false
 	}
 }
 
@@ -141,12 +175,10 @@ func (j *job) resize(size guest.Size) error {
 	return setSize(j.stdout, size)
 }
 
-// tap sends the log, and then how the job ended, if it has.
-func (j *job) tap(stream *call, t guest.Tap) {
+// tap sends the log, up to stop unless it follows, and then how the job ended, if it has.
+func (j *job) tap(stream *call, t guest.Tap, stop int64) {
 	go j.feed(stream)
-	j.mu.Lock()
-	offset, stop := min(max(t.Offset, 0), j.log.end), j.log.end
-	j.mu.Unlock()
+	offset := min(max(t.Offset, 0), stop)
 	for ended := false; ; {
 		j.mu.Lock()
 		next, exit := j.log.read(offset), j.about.Exit

@@ -3,6 +3,7 @@ package agent
 import (
 	"cmp"
 	"fmt"
+	"io"
 	"slices"
 	"strconv"
 	"sync"
@@ -65,10 +66,10 @@ func (js *jobs) start(l guest.Launch) (*job, error) {
 			return nil, err
 		}
 	}
-	command.Env, command.Dir = guest.WithEnv(command.Env, l.Set...), inFolder(command.Dir, l.Chdir)
 	if len(command.Argv) == 0 {
 		command.Argv = []string{bestShell(command), "-c", "--", l.Line}
 	}
+	command.Env, command.Dir = guest.WithEnv(command.Env, l.Set...), inFolder(command.Dir, l.Chdir)
 	p, err := js.children.start(command, how)
 	if err != nil {
 		return nil, err
@@ -164,7 +165,17 @@ func (js *jobs) serve(stream *call, r guest.JobRequest) (reply guest.Reply, rest
 	case j == nil:
 		return reply, nil, &guest.Refusal{Cause: guest.NotFound, Text: fmt.Sprintf("the sandbox has no process %q; list those that it has", r.ID)}
 	case r.Attach != nil:
-		rest = func() { j.tap(stream, *r.Attach) }
+		rest = func() { j.tap(stream, *r.Attach, reply.Jobs[0].Written) }
+	case r.Feed:
+		rest = func() {
+			in, body := jobInput{j, stream.ctx}, guest.ReadBody(stream)
+			_, err := io.Copy(in, body)
+			if err == nil && r.End {
+				err = in.Close()
+			}
+			_, _ = io.Copy(io.Discard, body) // The host reads the reply only once it has sent all.
+			_ = guest.Send(stream, guest.Failed(err))
+		}
 	case r.Remove:
 		j.signal(unix.SIGKILL)
 	case r.Signal != 0:

@@ -50,12 +50,12 @@ func inFolder(dir, path string) string {
 	return filepath.Join(dir, path)
 }
 
-// bestShell is bash where there is one.
+// bestShell is bash where the PATH has one.
 func bestShell(command guest.Command) string {
-	for _, name := range []string{"bash", "/bin/bash", "sh"} {
+	for _, name := range []string{"bash", "sh"} {
 		command.Argv = []string{name}
-		if _, err := lookPath(command); err == nil {
-			return name
+		if path, err := lookPath(command); err == nil {
+			return path
 		}
 	}
 	return "/bin/sh"

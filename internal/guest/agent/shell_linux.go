@@ -123,14 +123,8 @@ func (js *jobs) runLine(ctx context.Context, l *guest.Launch) (*job, error) {
 	if err != nil {
 		return nil, err
 	}
-	select {
-	case s.turn <- struct{}{}:
-	default:
-		select {
-		case s.turn <- struct{}{}:
-		case <-ctx.Done():
-			return nil, &guest.Refusal{Cause: guest.Exists, Text: fmt.Sprintf("the shell %q is still busy with another line; wait for that, or use another shell", l.Shell)}
-		}
+	if !take(ctx, s.turn) {
+		return nil, &guest.Refusal{Cause: guest.Exists, Text: fmt.Sprintf("the shell %q is still busy with another line; wait for that, or use another shell", l.Shell)}
 	}
 	if s.job.reaped.Load() && !fresh {
 		<-s.turn

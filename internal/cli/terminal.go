@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"runtime"
 	"syscall"
 
 	"golang.org/x/term"
@@ -11,9 +12,14 @@ import (
 	"belljar/internal/guest"
 )
 
+// windowChanged is SIGWINCH, which has this number on Linux and macOS, and which Windows lacks.
+const windowChanged = syscall.Signal(28)
+
 // takeTerminal hands our terminal's keys and size to a guest's, until restore is called.
 func takeTerminal(keys bool, signals chan<- os.Signal) (size guest.Size, restore func(), err error) {
-	signal.Notify(signals, syscall.SIGWINCH)
+	if runtime.GOOS != "windows" {
+		signal.Notify(signals, windowChanged)
+	}
 	restore = func() {}
 	if fd := int(os.Stdin.Fd()); keys && term.IsTerminal(fd) {
 		state, err := term.MakeRaw(fd)
@@ -25,7 +31,7 @@ func takeTerminal(keys bool, signals chan<- os.Signal) (size guest.Size, restore
 	return terminalSize(), restore, nil
 }
 
-func terminalResized(s os.Signal) (guest.Size, bool) { return terminalSize(), s == syscall.SIGWINCH }
+func terminalResized(s os.Signal) (guest.Size, bool) { return terminalSize(), s == windowChanged }
 
 func terminalSize() guest.Size {
 	for _, f := range []*os.File{os.Stdout, os.Stdin} {
@@ -34,13 +40,4 @@ func terminalSize() guest.Size {
 		}
 	}
 	return guest.Size{Rows: 24, Cols: 80}
-}
-
-// foreignOwner is the user who owns path if we are root, and otherwise 0.
-func foreignOwner(path string) int {
-	info, err := os.Stat(path)
-	if err != nil || os.Geteuid() != 0 {
-		return 0
-	}
-	return int(info.Sys().(*syscall.Stat_t).Uid)
 }

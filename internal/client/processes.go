@@ -1,0 +1,123 @@
+package client
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+
+	"github.com/coder/websocket"
+	"github.com/coder/websocket/wsjson"
+
+	"belljar/internal/api"
+)
+
+// Exec runs a command and streams its output. To close the stream before its exit kills the command.
+func (c *Client) Exec(ctx context.Context, id string, command api.Command) (*Stream[api.Output], error) {
+	return lines[api.Output](ctx, c, "POST", sandboxPath(id, "exec"), command)
+}
+
+// Run runs a command, and returns the start of its output when it ends.
+func (c *Client) Run(ctx context.Context, id string, command api.Command) (api.Result, error) {
+	return call[api.Result](ctx, c, "POST", sandboxPath(id, "run"), command)
+}
+
+// Spawn starts a command in the background.
+func (c *Client) Spawn(ctx context.Context, id string, command api.Command) (api.Process, error) {
+	return call[api.Process](ctx, c, "POST", sandboxPath(id, "processes"), command)
+}
+
+// Processes lists the commands that run, and the last that ended in the background.
+func (c *Client) Processes(ctx context.Context, id string) ([]api.Process, error) {
+	return call[[]api.Process](ctx, c, "GET", sandboxPath(id, "processes"), nil)
+}
+
+// Process describes one.
+func (c *Client) Process(ctx context.Context, id, process string) (api.Process, error) {
+	return call[api.Process](ctx, c, "GET", sandboxPath(id, "processes", process), nil)
+}
+
+// RemoveProcess kills a process and all that it started, and forgets it.
+func (c *Client) RemoveProcess(ctx context.Context, id, process string) error {
+	return c.do(ctx, "DELETE", sandboxPath(id, "processes", process), nil, nil)
+}
+
+// Logs reads a process's output from an offset, and with follow goes on until it ends.
+func (c *Client) Logs(ctx context.Context, id, process string, offset int64, follow bool) (*Stream[api.Output], error) {
+	where := query("offset", strconv.FormatInt(offset, 10), "follow", strconv.FormatBool(follow))
+	return lines[api.Output](ctx, c, "GET", sandboxPath(id, "processes", process, "logs")+where, nil)
+}
+
+// Wait waits for a process to end.
+func (c *Client) Wait(ctx context.Context, id, process string) (api.Exit, error) {
+	return call[api.Exit](ctx, c, "GET", sandboxPath(id, "processes", process, "wait"), nil)
+}
+
+// SendInput sends a process input, a signal or the size of its terminal.
+func (c *Client) SendInput(ctx context.Context, id, process string, input api.Input) error {
+	return c.do(ctx, "POST", sandboxPath(id, "processes", process, "input"), input, nil)
+}
+
+// Session is a live connection to a process. It ends with the context of the call that opened it.
+type Session struct {
+	ctx  context.Context
+	conn *websocket.Conn
+}
+
+// Interact is Exec with live input. To close the session without detaching kills the command.
+func (c *Client) Interact(ctx context.Context, id string, command api.Command) (*Session, error) {
+	conn, err := c.socket(ctx, sandboxPath(id, "exec"))
+	if err != nil {
+		return nil, err
+	}
+	if err := wsjson.Write(ctx, conn, command); err != nil {
+		return nil, errors.Join(socketError(err), conn.CloseNow())
+	}
+	return &Session{ctx, conn}, nil
+}
+
+// Attach joins a process, and reads its output from an offset.
+func (c *Client) Attach(ctx context.Context, id, process string, offset int64) (*Session, error) {
+	conn, err := c.socket(ctx, sandboxPath(id, "processes", process, "attach")+query("offset", strconv.FormatInt(offset, 10)))
+	if err != nil {
+		return nil, err
+	}
+	return &Session{ctx, conn}, nil
+}
+
+// Next waits for output. After the exit, or after detaching, it returns io.EOF.
+func (s *Session) Next() (api.Output, error) {
+	var message struct {
+		api.Output
+		api.Broken
+	}
+	err := socketError(wsjson.Read(s.ctx, s.conn, &message))
+	switch {
+	case message.Error != nil:
+		err = message.Error
+	case err != nil && s.ctx.Err() != nil:
+		err = context.Cause(s.ctx)
+	case err != nil && err != io.EOF && api.CodeOf(err) == "": //nolint:errorlint // Only a clean close is a bare EOF.
+		err = fmt.Errorf("the server's answer broke off: %w", io.ErrUnexpectedEOF)
+	}
+	return message.Output, err
+}
+
+// Send sends input, which waits behind any that the process has not read.
+func (s *Session) Send(input api.Input) error { return socketError(wsjson.Write(s.ctx, s.conn, input)) }
+
+// Write writes to the process's input.
+func (s *Session) Write(data []byte) (n int, err error) {
+	for chunk := range slices.Chunk(data, api.MostMessage) {
+		if err := s.conn.Write(s.ctx, websocket.MessageBinary, chunk); err != nil {
+			return n, socketError(err)
+		}
+		n += len(chunk)
+	}
+	return n, nil
+}
+
+// Close hangs up.
+func (s *Session) Close() error { return s.conn.CloseNow() }
