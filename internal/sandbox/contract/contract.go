@@ -31,6 +31,7 @@ func Test(t *testing.T, runtime sandbox.Runtime, img image.Image) {
 		{"CopiesAreWatched", copiesAreWatched},
 		{"KernelObjectsSurvive", kernelObjectsSurvive},
 		{"MountsSurvive", mountsSurvive},
+		{"ImagesGetAMachineID", imagesGetAMachineID},
 		{"BusySessionsAreLeftBehind", busySessionsAreLeftBehind},
 		{"FailuresAreClean", failuresAreClean},
 		{"EndsAreTold", endsAreTold},

@@ -25,8 +25,9 @@ func copiesGoTheirOwnWay(s suite) {
 		s.equal("a file", b.sh(`echo after >>/tmp/file; cat /tmp/file`), "before\nafter")
 		s.equal("the machine id", b.sh(`! (chmod u+w /etc/machine-id || echo >/etc/machine-id) 2>/dev/null && cat /etc/machine-id`), b.id)
 		own := strings.Fields(b.eval(`" ".join([os.getrandom(16).hex(), urandom.read(16).hex()])`) + " " +
-			b.sh(`cd /proc/sys/kernel/random; cat boot_id uuid; cut -d- -f1 /proc/self/maps | tr -d '\n'`))
-		for i, what := range []string{"getrandom", "/dev/urandom", "the boot id", "a uuid", "a new program's addresses"} {
+			b.sh(`cd /proc/sys/kernel/random; cat boot_id uuid; cut -d- -f1 /proc/self/maps | tr -d '\n'`) + " " +
+			b.eval(`"-".join(str(socket.create_server(("127.0.0.1", 0)).getsockname()[1]) for _ in range(4))`))
+		for i, what := range []string{"getrandom", "/dev/urandom", "the boot id", "a uuid", "a new program's addresses", "ports"} {
 			if seen[own[i]] {
 				s.Errorf("two copies share %s: %s", what, own[i])
 			}

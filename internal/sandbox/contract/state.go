@@ -4,6 +4,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -104,6 +105,18 @@ deleted = open("/writable/deleted", "w+b", 0); deleted.write(b"kept"); os.unlink
 			s.Errorf("mounts are no part of the image: %s", all)
 		}
 	})
+}
+
+// A container image brings an /etc of its own, which cannot take a link.
+func imagesGetAMachineID(s suite) {
+	etc, spec := s.TempDir(), s.spec()
+	s.must(os.WriteFile(etc+"/machine-id", []byte("the image's\n"), 0o644))
+	spec.Root.Binds = slices.DeleteFunc(slices.Clone(spec.Root.Binds), func(b sandbox.Bind) bool { return strings.HasPrefix(b.Path, "/etc/") })
+	spec.Root.Binds = append(spec.Root.Binds, sandbox.Bind{Path: "/etc", Source: etc})
+	parent := s.start(spec)
+	parent.sh(`grep -Ex '[0-9a-f]{32}' /etc/machine-id`)
+	b := parent.fork()
+	s.equal("the copy's", b.sh(`! (chmod u+w /etc/machine-id || echo >/etc/machine-id) 2>/dev/null && cat /etc/machine-id`), b.id)
 }
 
 // The snapshots catch both directions of the agent's channel in the middle of a frame.

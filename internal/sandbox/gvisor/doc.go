@@ -9,24 +9,10 @@
 // outlives a killed caller, for just long enough to destroy the sandbox and remove its files.
 package gvisor
 
-import "runtime/debug"
-
 // Runtime is the gVisor back end.
 type Runtime struct {
 	// Scratch is where sandboxes keep their files while they run. Default: the temporary folder.
 	Scratch string
-}
-
-// Version is that of the gVisor module, so snapshots outlive those of our releases that keep it.
-func (Runtime) Version() string {
-	if build, ok := debug.ReadBuildInfo(); ok {
-		for _, module := range build.Deps {
-			if module.Path == "gvisor.dev/gvisor" {
-				return "gvisor " + module.Version
-			}
-		}
-	}
-	return "gvisor"
 }
 
 // Obstacle is a setting of this machine that keeps sandboxes from starting.

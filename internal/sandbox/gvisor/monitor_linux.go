@@ -44,7 +44,7 @@ func monitorSession(o order) []byte {
 	session, _ := json.Marshal(map[string]seccheck.SessionConfig{"trace_session": {
 		Name:   seccheck.DefaultSessionName,
 		Points: []seccheck.PointConfig{{Name: "sentry/clone"}, {Name: "sentry/execve"}},
-		Sinks:  []seccheck.SinkConfig{{Name: monitorName, Config: map[string]any{"memory": o.Limits.Memory}}},
+		Sinks:  []seccheck.SinkConfig{{Name: monitorName, Config: map[string]any{"memory": o.Limits.Memory, "blank": o.Blank}}},
 	}})
 	return session
 }
@@ -59,6 +59,9 @@ func registerMonitor(conn *os.File) {
 			m := &monitor{conn: conn, memory: uint64(memory), found: make(chan *kernel.Kernel, 1)}
 			go m.answer()
 			registerBeacon(m)
+			if config["blank"] == true {
+				go rehearse()
+			}
 			return m, nil
 		},
 	})

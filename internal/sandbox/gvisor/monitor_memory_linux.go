@@ -14,10 +14,7 @@ import (
 )
 
 const (
-	// The watchdog looks again before a guest that fills memory at fillRate, in bytes a second for
-	// each CPU, could pass its limit.
-	minPoll, maxPoll = 20 * time.Millisecond, time.Second
-	fillRate         = 2 << 30
+	memoryPoll = 20 * time.Millisecond
 	// bootTime is how long after the agent starts the sentry goes without collecting garbage.
 	bootTime = 100 * time.Millisecond
 	// reclaimTime is how long a killed process is given to hand its pages back.
@@ -29,10 +26,11 @@ const (
 func (m *monitor) watchMemory(k *kernel.Kernel) {
 	defer time.AfterFunc(bootTime, func() { debug.SetGCPercent(100) }).Stop()
 	w := watchdog{monitor: m, k: k}
-	for pause := minPoll; ; {
-		time.Sleep(pause)
-		left := w.look()
-		pause = min(max(time.Duration(float64(left)/fillRate/float64(k.ApplicationCores())*float64(time.Second)), minPoll), maxPoll)
+	for {
+		time.Sleep(memoryPoll)
+		if w.look() {
+			k.WaitForTaskActivity(nil) // A guest that does not run cannot grow.
+		}
 	}
 }
 
@@ -50,8 +48,8 @@ func (w *watchdog) used() uint64 {
 	return used + own[0].Value.Uint64() + own[1].Value.Uint64()
 }
 
-// look acts on the limit, and returns the bytes left below it.
-func (w *watchdog) look() (left uint64) {
+// look acts on the limit, and says whether the guest is within it.
+func (w *watchdog) look() bool {
 	w.hands.Lock()
 	defer w.hands.Unlock()
 	used := w.used()
@@ -60,11 +58,11 @@ func (w *watchdog) look() (left uint64) {
 		w.littered, used = false, w.used()
 	}
 	if used <= w.memory {
-		return w.memory - used
+		return true
 	}
 	hopeless := used > w.memory+max(w.memory/2, 256<<20)
 	if !hopeless && time.Since(w.killed) < reclaimTime {
-		return 0
+		return false
 	}
 	w.send(notice{Event: &sandbox.Event{OutOfMemory: true}})
 	victim := largest(w.k)
@@ -73,7 +71,7 @@ func (w *watchdog) look() (left uint64) {
 	}
 	_ = victim.SendSignal(kernel.SignalInfoPriv(linux.SIGKILL)) // It may have ended by itself.
 	w.killed = time.Now()
-	return 0
+	return false
 }
 
 func largest(k *kernel.Kernel) (victim *kernel.ThreadGroup) {

@@ -2,23 +2,19 @@ package gvisor
 
 import (
 	"context"
+	"runtime"
 	"time"
-	_ "unsafe" // For go:linkname.
 
 	"gvisor.dev/gvisor/pkg/rand"
 	"gvisor.dev/gvisor/pkg/sentry/fsimpl/kernfs"
 	"gvisor.dev/gvisor/pkg/sentry/kernel"
 	"gvisor.dev/gvisor/pkg/sentry/vfs"
 	"gvisor.dev/gvisor/pkg/state"
+	"gvisor.dev/gvisor/pkg/sync"
 
 	"belljar/internal/guest/agent"
 	"belljar/internal/sandbox"
 )
-
-// runscVersion is what a restore compares with the snapshot's. gVisor's own build sets it.
-//
-//go:linkname runscVersion gvisor.dev/gvisor/runsc/version.version
-var runscVersion string
 
 // beaconName is part of every snapshot, and must not change.
 const beaconName = "belljar.beacon"
@@ -43,6 +39,21 @@ func (*beacon) StateLoad(ctx context.Context, _ state.Source) {
 	sentryMonitor.begin.Do(func() { sentryMonitor.attach(ctx.Value(kernel.CtxKernel).(*kernel.Kernel)) })
 }
 
+// restoreHeap is about what a restore allocates, in bytes.
+const restoreHeap = 12 << 20
+
+// rehearse has a blank sentry do now what would otherwise be a third of its restore.
+func rehearse() {
+	schemaFingerprint()
+	// The first touch of a page is the larger part of allocating it. These stay ours once collected.
+	heap := make([]byte, restoreHeap)
+	for i := 0; i < len(heap); i += 4096 {
+		heap[i] = 1
+	}
+	runtime.KeepAlive(heap)
+	runtime.GC()
+}
+
 // awaitAgent returns once the agent would notice a restore.
 func (l *look) awaitAgent() {
 	for !l.entry(l.root, agent.MachineIDFile).exists() {
@@ -52,14 +63,15 @@ func (l *look) awaitAgent() {
 
 // renewBootID gives a copy a boot id of its own. gVisor would keep the snapshot's.
 func (l *look) renewBootID() {
-	l.k.Pause()
-	defer l.k.Unpause()
-	id := rand.UUID()
+	id, mu := rand.UUID(), unexported[sync.Mutex](l.k, "bootIDMu")
+	mu.Lock()
 	*unexported[string](l.k, "bootID") = id
+	mu.Unlock()
 	file, err := l.k.VFS().GetDentryAt(l.ctx, l.creds, l.at(l.root, sandbox.BootIDPath), &vfs.GetDentryOptions{})
 	if err != nil {
 		panic(err) // Only the agent could have unmounted it. This fails the restore.
 	}
 	defer file.DecRef(l.ctx)
+	// The length stays, so a reader gets the one or the other.
 	*unexported[string](file.Dentry().Impl().(*kernfs.Dentry).Inode(), "Data") = id + "\n"
 }

@@ -5,6 +5,7 @@ import (
 	"os/signal"
 	"path/filepath"
 	"runtime/debug"
+	"time"
 
 	"golang.org/x/sys/unix"
 	"gvisor.dev/gvisor/runsc/cli"
@@ -48,13 +49,15 @@ func runSentry() error {
 			}
 		}
 	}()
-	runscVersion = Runtime{}.Version()
+	runscVersion = moduleVersion()
 	registerMonitor(nil)
 	sentrycli.Main(&gvisorbinaries.GvisorSentry)
 	return nil
 }
 
 func runGofer() error {
+	// A gofer that lives this long has its start behind it, and allocates little more.
+	defer time.AfterFunc(2*time.Second, debug.FreeOSMemory).Stop()
 	registerGuard(os.Args[len(os.Args)-1])
 	cli.Run(nil, map[util.SubCommand]string{new(cmd.Gofer): ""}, nil)
 	return nil

@@ -21,6 +21,9 @@ func (r Runtime) Prepare(ctx context.Context, spec sandbox.Spec) (sandbox.Blank,
 	return nil, err
 }
 
+// Version matches no snapshot.
+func (Runtime) Version() string { return "none" }
+
 // Role returns nil: no process here is part of a sandbox.
 func Role() func() error { return nil }
 

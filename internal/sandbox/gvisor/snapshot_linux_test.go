@@ -66,7 +66,7 @@ func TestAFullDiskLeavesTheGuestRunning(t *testing.T) {
 	must(t, err)
 
 	state, err := os.ReadFile(filepath.Join(dir, snapshotFiles[0]))
-	if version := r.Version(); err != nil || !strings.HasPrefix(version, "gvisor v") || !strings.Contains(string(state), version) {
+	if version := moduleVersion(); err != nil || !strings.HasPrefix(version, "gvisor v") || !strings.Contains(string(state), version) {
 		t.Errorf("the snapshot does not name %q: %v", version, err)
 	}
 }
