@@ -166,6 +166,9 @@ func TestServerReloadsAllOrNothing(t *testing.T) {
 	if status, pool := state(); status != 200 || !pool {
 		t.Errorf("a good file was not applied: %d, %v", status, pool)
 	}
+	must(t, os.Remove(m.path("state/server.yaml")))
+	must(t, s.Process.Signal(syscall.SIGHUP))
+	s.untilLogged("not reloaded", 4)
 	s.sandbox("pool", "set", "extra", "--idle", "1m")
 	pools, err := s.root.Pools(t.Context())
 	must(t, err)

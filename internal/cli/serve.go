@@ -42,9 +42,10 @@ func serveCommand() *cobra.Command {
 	return command
 }
 
-func (o serveOptions) settings() (*config.Config, error) {
+// settings does without a file only at the start: later, one that has gone missing must not lift its limits.
+func (o serveOptions) settings(atStart bool) (*config.Config, error) {
 	c, err := config.Load(cmp.Or(o.config, filepath.Join(o.home, "server.yaml")))
-	if o.config == "" && errors.Is(err, fs.ErrNotExist) {
+	if atStart && o.config == "" && errors.Is(err, fs.ErrNotExist) {
 		c, err = new(config.Config), nil
 	}
 	if err == nil && o.listen != "" {
@@ -73,7 +74,7 @@ func (o serveOptions) serve() (err error) {
 	if o.home, err = homeDir(); err != nil {
 		return err
 	}
-	settings, err := o.settings()
+	settings, err := o.settings(true)
 	if err != nil {
 		return err
 	}
@@ -122,7 +123,7 @@ func (o serveOptions) reload(ctx context.Context, s *server.Server, hangups <-ch
 			return
 		case <-hangups:
 		}
-		settings, err := o.settings()
+		settings, err := o.settings(false)
 		if err == nil {
 			err = s.Reload(settings)
 		}

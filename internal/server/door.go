@@ -3,6 +3,7 @@ package server
 import (
 	"cmp"
 	"context"
+	"errors"
 	"log/slog"
 	"net"
 	"net/http"
@@ -31,7 +32,7 @@ func (s *Server) answer(w http.ResponseWriter, r *http.Request, local bool) {
 	c := &call{ResponseWriter: w, local: local, stopping: s.stopping}
 	ctx, cancel := context.WithCancelCause(context.WithValue(r.Context(), callKey{}, c))
 	c.request, c.cancel = r.WithContext(ctx), cancel
-	defer s.record(c, time.Now())
+	defer s.record(r.Context(), c, time.Now())
 	defer c.finish()
 	if r.ContentLength != 0 {
 		_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(bodyTime))
@@ -53,7 +54,9 @@ func (s *Server) answer(w http.ResponseWriter, r *http.Request, local bool) {
 		c.refuse(ctx, err)
 		return
 	}
-	s.mux.ServeHTTP(c, c.request)
+	if s.mux.ServeHTTP(c, c.request); c.status == 0 {
+		c.WriteHeader(http.StatusOK)
+	}
 }
 
 // checkSite keeps out web pages, which can reach loopback, and can make a name of their own lead there.
@@ -127,9 +130,17 @@ func bearer(header http.Header) (secret string, given bool) {
 	return "", false
 }
 
+// callerLeft is the usual status in a log for a caller who did not wait for the answer.
+const callerLeft = 499
+
 // record logs a route's name, and never the path, query or body, which may hold secrets.
-func (s *Server) record(c *call, began time.Time) {
-	took, route, status := time.Since(began), cmp.Or(c.route, "none"), cmp.Or(c.status, http.StatusOK)
+func (s *Server) record(connection context.Context, c *call, began time.Time) {
+	took, route, status := time.Since(began), cmp.Or(c.route, "none"), cmp.Or(c.status, http.StatusInternalServerError)
+	if c.failure != nil && status >= http.StatusInternalServerError && errors.Is(context.Cause(connection), context.Canceled) {
+		status, c.failure = callerLeft, nil
+	} else if c.failure != nil && status < http.StatusBadRequest && connection.Err() != nil {
+		c.failure = nil // Hanging up is how a caller ends a stream.
+	}
 	s.metrics.requests.add(labels("route", route, "status", strconv.Itoa(status)), took)
 	level := slog.LevelInfo
 	attrs := append(make([]slog.Attr, 0, 9), slog.String("route", route), slog.Int("status", status), slog.Float64("ms", float64(took.Microseconds())/1000))

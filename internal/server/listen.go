@@ -122,7 +122,15 @@ func (s *Server) Serve(ctx context.Context) error {
 	}
 	running.Wait()
 	cutOff(errStopping())
-	// net/http does not wait for WebSockets. The lock stays taken, so that no call starts later.
-	s.calls.Lock()
+	// net/http does not wait for WebSockets. One that is stuck must not keep the sandboxes from being saved.
+	ended := make(chan struct{})
+	go func() {
+		s.calls.Lock() // It stays taken, so that no call starts later.
+		close(ended)
+	}()
+	select {
+	case <-ended:
+	case <-time.After(stopGrace):
+	}
 	return errors.Join(failures[:]...)
 }
