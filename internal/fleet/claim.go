@@ -96,9 +96,8 @@ func (f *Fleet) draw(who Caller, c api.Claim) (r record, p *pool, from *snapshot
 	if (from != nil || p.Template != "") && !shapeOf(r).equal(shapeOf(base)) {
 		return r, nil, nil, api.Errorf(api.Invalid, "a copy keeps the size and the volumes of what it is a copy of; leave them out of the claim")
 	}
-	r.Expires, r.Secrets = leaseEnd(c.TTL), base.Secrets
+	r.Expires, r.Egress, r.Secrets = leaseEnd(c.TTL), base.Egress, base.Secrets
 	if c.Egress == nil && from != nil {
-		r.Egress = base.Egress
 		r.Egress = f.inForce(r)
 		return r, p, from, checkSize(r)
 	}

@@ -130,8 +130,8 @@ func (f *Fleet) narrow(who Caller, r record, asked *api.Egress) (e api.Egress, s
 	}
 	e = withRules(e, rules)
 	values := f.vault.open(r.Secrets.Sealed)
-	if asked.Proxy == r.Egress.Proxy {
-		e.Proxy = asked.Proxy
+	if asked.Proxy == r.Egress.Proxy || asked.Proxy == "" && !who.isRoot() {
+		e.Proxy = r.Egress.Proxy
 	} else if values.Proxy = asked.Proxy; asked.Proxy != "" {
 		// A proxy's own address is dialled unchecked.
 		if !who.isRoot() {

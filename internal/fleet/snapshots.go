@@ -58,8 +58,9 @@ func (f *Fleet) snapshot(ctx context.Context, who Caller, id, name string) (take
 		}
 		row.Size, row.Created, row.Origin.Stored = row.Stored.Size, time.Now().UTC(), stored{}
 		if name != "" {
-			// A pool may hand a template to anybody.
-			row.Origin.Secrets.Sealed = nil
+			// A template is for others to start from, so it keeps no credential.
+			row.Origin.Secrets.Sealed = f.vault.seal(secretValues{Proxy: f.vault.open(row.Origin.Secrets.Sealed).Proxy})
+			row.Origin.Egress.Credentials = nil
 		}
 		if err = f.commitSnapshot(b, row); err != nil {
 			f.discard(row.Stored)

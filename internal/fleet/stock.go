@@ -55,7 +55,7 @@ func (f *Fleet) newStock(p api.Pool, template *snapshot) *stock {
 		s.base = template.Origin
 		s.base.Parent, s.base.Record, s.placeholders = template.Name, false, template.Origin.Secrets.Placeholders
 	}
-	s.base.Pool, s.base.Egress, s.shape = p.Name, api.Egress{}, shapeOf(s.base)
+	s.base.Pool, s.base.Egress, s.base.Secrets.Sealed, s.shape = p.Name, api.Egress{}, nil, shapeOf(s.base)
 	var ctx context.Context
 	ctx, s.stop = context.WithCancel(f.ctx)
 	if p.Template != "" && (template == nil || len(s.base.Volumes) > 0) {
