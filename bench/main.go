@@ -14,6 +14,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"sync"
 	"time"
 
 	"belljar/internal/sandbox/gvisor"
@@ -28,17 +29,23 @@ type amount interface{ time.Duration | size }
 // comparison is one thing done by belljar and by its baseline.
 type comparison[T amount] struct {
 	name, baseline string
-	// target is the highest ratio that we aim for.
+	// target is the highest ratio that we aim for, or 0 for none.
 	target       float64
 	rounds       int
 	ours, theirs func() (T, error)
+	// tail shows the 99th percentile too.
+	tail bool
 }
 
 // pair compares times.
 type pair = comparison[time.Duration]
 
 // bench holds what all measurements share.
-type bench struct{ belljar, dir string }
+type bench struct {
+	belljar, dir string
+	// stock builds runsc once, and returns its folder.
+	stock func() (string, error)
+}
 
 func main() {
 	// The egress rows start sandboxes from this process, and those run its binary again.
@@ -68,7 +75,8 @@ func measureAll(only *regexp.Regexp, flaws bool) error {
 		return err
 	}
 	defer os.RemoveAll(dir)
-	b := bench{belljar, dir}
+	b := bench{belljar: belljar, dir: dir}
+	b.stock = sync.OnceValues(b.buildRunsc)
 	if flaws {
 		b.tryFlaws()
 		return nil
@@ -77,7 +85,7 @@ func measureAll(only *regexp.Regexp, flaws bool) error {
 	if err := measureEach(only, slices.Concat(b.runPairs(), b.guardPairs(), b.vetPairs(), b.auditPairs())); err != nil {
 		return err
 	}
-	return errors.Join(measureEach(only, b.auditSizes()), b.probeCost(only), b.egressCost(only))
+	return errors.Join(measureEach(only, b.auditSizes()), b.probeCost(only), b.egressCost(only), b.serverCost(only))
 }
 
 func measureEach[T amount](only *regexp.Regexp, rows []comparison[T]) error {
@@ -103,13 +111,32 @@ func (p comparison[T]) measure() error {
 			samples[side] = append(samples[side], sample)
 		}
 	}
-	ours, theirs := median(samples[0]), median(samples[1])
-	ratio, mark := float64(ours)/float64(theirs), ""
-	if ratio > p.target {
-		mark = "  MISSED"
+	printRow(p.name, median(samples[0]), median(samples[1]), p.target, p.baseline)
+	if p.tail {
+		printRow(fmt.Sprintf("  p99 of %d", p.rounds), p99(samples[0]), p99(samples[1]), 0, "")
 	}
-	fmt.Printf("%-60s %10s %10s %6.2f %7.2f  %s%s\n", p.name, rounded(ours), rounded(theirs), ratio, p.target, p.baseline, mark)
 	return nil
+}
+
+func printRow[T amount](name string, ours, theirs T, target float64, baseline string) {
+	ratio, aim := float64(ours)/float64(theirs), ""
+	if target > 0 {
+		if aim = fmt.Sprintf("%.2f", target); ratio > target {
+			baseline += "  MISSED"
+		}
+	}
+	fmt.Printf("%-60s %10s %10s %6.2f %7s  %s\n", name, rounded(ours), rounded(theirs), ratio, aim, baseline)
+}
+
+func p99[T cmp.Ordered](samples []T) T {
+	return slices.Sorted(slices.Values(samples))[(len(samples)*99+99)/100-1]
+}
+
+// clocked times one call.
+func clocked(call func() error) (time.Duration, error) {
+	began := time.Now()
+	err := call()
+	return time.Since(began), err
 }
 
 func rounded[T amount](n T) string {

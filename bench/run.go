@@ -3,33 +3,41 @@ package main
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
-	"sync"
 	"time"
 
 	specs "github.com/opencontainers/runtime-spec/specs-go"
 )
 
 func (b bench) runPairs() []pair {
-	stock := sync.OnceValues(b.buildRunsc)
 	return []pair{{
 		name: "run -- true", baseline: "runsc run", target: 2, rounds: 41,
 		ours: func() (time.Duration, error) {
 			took, _, err := timed(command(nil, b.belljar, "run", "--", "true"))
 			return took, err
 		},
-		theirs: func() (time.Duration, error) {
-			dir, err := stock()
-			if err != nil {
-				return 0, err
-			}
-			took, _, err := timed(command(nil, dir+"/runsc", "--root="+dir+"/state", "--network=none", "--ignore-cgroups",
-				"--overlay2=none", "--host-settings=ignore", "run", "--bundle="+dir, "bench"))
-			return took, err
-		},
+		theirs: b.runscRun,
 	}}
+}
+
+func (b bench) runscRun() (time.Duration, error) {
+	dir, err := b.stock()
+	if err != nil {
+		return 0, err
+	}
+	return clocked(func() error { return runsc(dir, "run", "--bundle="+dir, "bench") })
+}
+
+// runsc gives it no pipe, which a detached sandbox would hold open.
+func runsc(dir string, args ...string) error {
+	flags := []string{dir + "/runsc", "--root=" + dir + "/state", "--network=none", "--ignore-cgroups", "--overlay2=none", "--host-settings=ignore"}
+	if err := command(nil, append(flags, args...)...).Run(); err != nil {
+		return fmt.Errorf("runsc %s: %w", args[0], err)
+	}
+	return nil
 }
 
 // buildRunsc builds runsc and its sidecars from the module that belljar links, with a bundle that
@@ -56,9 +64,13 @@ func (b bench) buildRunsc() (string, error) {
 			return "", err
 		}
 	}
+	return dir, writeBundle(dir, "/bin/true")
+}
+
+func writeBundle(dir string, argv ...string) error {
 	spec := specs.Spec{
 		Version: specs.Version, Root: &specs.Root{Path: "/", Readonly: true}, Linux: &specs.Linux{},
-		Process: &specs.Process{Args: []string{"/bin/true"}, Cwd: "/", Env: []string{"HOME=/"}},
+		Process: &specs.Process{Args: argv, Cwd: "/", Env: []string{"HOME=/"}},
 	}
 	if os.Geteuid() != 0 {
 		spec.Linux.Namespaces = []specs.LinuxNamespace{{Type: specs.UserNamespace}}
@@ -66,5 +78,5 @@ func (b bench) buildRunsc() (string, error) {
 		spec.Linux.GIDMappings = []specs.LinuxIDMapping{{HostID: uint32(os.Getegid()), Size: 1}}
 	}
 	config, err := json.Marshal(spec)
-	return dir, errors.Join(err, os.WriteFile(dir+"/config.json", config, 0o644))
+	return errors.Join(err, os.MkdirAll(dir, 0o755), os.WriteFile(dir+"/config.json", config, 0o644))
 }

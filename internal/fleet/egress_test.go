@@ -35,7 +35,9 @@ func in(pool, tenant string) record { return record{Sandbox: api.Sandbox{Pool: p
 func TestAClaimCanOnlyNarrow(t *testing.T) {
 	hosts := func(rules ...string) *api.Egress { return &api.Egress{Hosts: rules} }
 	private := &api.Egress{Private: []string{"db.test:5432"}}
-	key := func(hosts ...string) *api.Egress { return &api.Egress{Credentials: []api.Credential{{Name: "KEY", Hosts: hosts}}} }
+	key := func(hosts ...string) *api.Egress {
+		return &api.Egress{Credentials: []api.Credential{{Name: "KEY", Hosts: hosts}}}
+	}
 	for _, c := range []struct {
 		pool, tenant string
 		asked        *api.Egress
