@@ -58,7 +58,7 @@ func (b bench) serve() (s served, err error) {
 		return s, err
 	}
 	server := command([]string{"BELLJAR_HOME=" + home}, s.binary, "serve", "--listen", "127.0.0.1:0")
-	if s.Client, err = client.New("unix:"+filepath.Join(home, "SOCK"), ""); err == nil {
+	if s.Client, err = client.New("unix:"+filepath.Join(home, "server.sock"), ""); err == nil {
 		err = server.Start()
 	}
 	if err != nil {
