@@ -273,3 +273,17 @@ func TestAFullDiskLosesNothing(t *testing.T) {
 	s.refused(err, api.Lost, "without a clean stop")
 	equal(t, "snapshots on the disk", len(built(os.ReadDir(u.path("state/server/snapshots")))), 1)
 }
+
+func TestAPoolOfAContainerImage(t *testing.T) {
+	m, ctx := newMachine(t), t.Context()
+	image := newContainerImage(object{"WorkingDir": "/app"}, systemLayer("sh", "cat"), tarLayer(files{"app/note": "from the image\n"}))
+	s := m.serve(coldPool)
+	got(s.root.PutPool(ctx, api.Pool{Name: "boxed", Image: m.folder("layout", image.layout()), Warm: 1}))(t)
+	s.untilWarm("boxed", 1)
+	id := s.claim(api.Claim{Pool: "boxed"})
+	s.says(id, "echo and more >> note; v=kept")
+	child := got(s.root.Fork(ctx, id, api.Fork{}))(t)[0].ID
+	got(s.root.Hibernate(ctx, child))(t)
+	equal(t, "a copy that slept", s.says(child, "cat /app/note; echo $v"), "from the image\nand more\nkept")
+	equal(t, "identities are the same", s.says(child, "cat /etc/machine-id") == s.says(id, "cat /etc/machine-id"), false)
+}
