@@ -21,8 +21,10 @@ type frames struct {
 }
 
 func (f frames) Write(data []byte) (n int, err error) {
+	buffer := chunks.Get().(*chunk)
+	defer chunks.Put(buffer)
 	for chunk := range slices.Chunk(data, chunkSize) {
-		if err := WriteFrame(f.to, f.kind, chunk); err != nil {
+		if _, err := f.to.Write(appendFrame(buffer[:0], f.kind, chunk)); err != nil {
 			return n, fmt.Errorf("%w: %w", ErrGone, err)
 		}
 		n += len(chunk)
@@ -41,19 +43,20 @@ func ReadBody(r io.Reader) io.Reader { return &body{from: r} }
 
 type body struct {
 	from io.Reader
-	left []byte
-	err  error
+	// left is what has not been read of the last frame, which is in buffer.
+	left, buffer []byte
+	err          error
 }
 
 func (b *body) Read(p []byte) (int, error) {
 	for len(b.left) == 0 && b.err == nil {
-		kind, payload, err := ReadFrame(b.from)
+		kind, payload, err := readFrame(b.from, b.buffer)
 		var end Reply
 		switch {
 		case err != nil:
 			b.err = fmt.Errorf("%w: %v", ErrGone, err) //nolint:errorlint // A body that breaks off must not pass for io.EOF.
 		case kind == Stdout:
-			b.left = payload
+			b.left, b.buffer = payload, payload
 		case kind != Message || json.Unmarshal(payload, &end) != nil:
 			b.err = ErrGone
 		default:
@@ -68,12 +71,15 @@ func (b *body) Read(p []byte) (int, error) {
 	return n, nil
 }
 
-// chunks spares a tree of small files a buffer for each.
-var chunks = sync.Pool{New: func() any { return new([chunkSize]byte) }}
+// chunk holds one frame of bytes.
+type chunk [frameHead + chunkSize]byte
+
+// chunks spares each frame, and each small file, a buffer. Fresh memory is dear inside a guest.
+var chunks = sync.Pool{New: func() any { return new(chunk) }}
 
 // Copy is io.Copy in pieces that fill a frame.
 func Copy(w io.Writer, r io.Reader) (int64, error) {
-	chunk := chunks.Get().(*[chunkSize]byte)
-	defer chunks.Put(chunk)
-	return io.CopyBuffer(struct{ io.Writer }{w}, struct{ io.Reader }{r}, chunk[:])
+	buffer := chunks.Get().(*chunk)
+	defer chunks.Put(buffer)
+	return io.CopyBuffer(struct{ io.Writer }{w}, struct{ io.Reader }{r}, buffer[:chunkSize])
 }

@@ -145,14 +145,17 @@ func (c *Client) upload(ctx context.Context, request Request, content io.Reader)
 	return reply, sent
 }
 
-// watchedReader tells a failure of the source from one of the channel.
+// watchedReader tells a failure of the source from one of the channel. It fills each read, since
+// every frame wakes the guest, and nothing there can use a part of an upload.
 type watchedReader struct {
 	io.Reader
 	err error
 }
 
-func (w *watchedReader) Read(p []byte) (int, error) {
-	n, err := w.Reader.Read(p)
+func (w *watchedReader) Read(p []byte) (n int, err error) {
+	for more := 0; n < len(p) && err == nil; n += more {
+		more, err = w.Reader.Read(p[n:])
+	}
 	if err != io.EOF {
 		w.err = err
 	}

@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"slices"
 	"time"
 
 	"github.com/hashicorp/yamux"
@@ -120,15 +121,23 @@ func WriteFrame(w io.Writer, kind Kind, payload []byte) error {
 	if len(payload) > MaxFrame {
 		return fmt.Errorf("a message of %d bytes is past the limit of %d", len(payload), MaxFrame)
 	}
-	frame := append(make([]byte, 0, 5+len(payload)), byte(kind))
-	frame = binary.BigEndian.AppendUint32(frame, uint32(len(payload)))
-	_, err := w.Write(append(frame, payload...))
+	_, err := w.Write(appendFrame(make([]byte, 0, frameHead+len(payload)), kind, payload))
 	return err
 }
 
+// frameHead is the size of a frame's kind and length.
+const frameHead = 5
+
+func appendFrame(to []byte, kind Kind, payload []byte) []byte {
+	return append(binary.BigEndian.AppendUint32(append(to, byte(kind)), uint32(len(payload))), payload...)
+}
+
 // ReadFrame reads exactly one frame.
-func ReadFrame(r io.Reader) (Kind, []byte, error) {
-	var head [5]byte
+func ReadFrame(r io.Reader) (Kind, []byte, error) { return readFrame(r, nil) }
+
+// readFrame uses buffer, if the frame fits.
+func readFrame(r io.Reader, buffer []byte) (Kind, []byte, error) {
+	var head [frameHead]byte
 	if _, err := io.ReadFull(r, head[:]); err != nil {
 		return 0, nil, err
 	}
@@ -136,7 +145,7 @@ func ReadFrame(r io.Reader) (Kind, []byte, error) {
 	if size > MaxFrame {
 		return 0, nil, fmt.Errorf("a frame of %d bytes is past the limit of %d", size, MaxFrame)
 	}
-	payload := make([]byte, size)
+	payload := slices.Grow(buffer[:0], int(size))[:size]
 	_, err := io.ReadFull(r, payload)
 	return Kind(head[0]), payload, err
 }
