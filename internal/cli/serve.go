@@ -86,8 +86,9 @@ func (o serveOptions) serve() (err error) {
 	if strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' }) {
 		return errors.New("BELLJAR_TOKEN has a space or an odd character in it; use letters and digits, or unset it to have one made")
 	}
-	level := new(slog.LevelVar)
-	log := slog.New(slog.NewJSONHandler(os.Stderr, &slog.HandlerOptions{Level: level}))
+	level, queue := new(slog.LevelVar), newLogQueue(os.Stderr)
+	defer queue.close()
+	log := slog.New(slog.NewJSONHandler(queue, &slog.HandlerOptions{Level: level}))
 	images := new(servedImages)
 	defer images.close()
 	s, err := server.Open(server.Options{

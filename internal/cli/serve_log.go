@@ -1,0 +1,79 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"sync"
+	"time"
+)
+
+const (
+	// mostQueued is how far the log's reader may fall behind, in bytes.
+	mostQueued = 8 << 20
+	// logPause gathers lines, so that a request does not pay for a write of its own.
+	logPause = 10 * time.Millisecond
+)
+
+// logQueue keeps a slow reader of the log from holding up the server. Each Write is one line.
+type logQueue struct {
+	wake, stop, stopped chan struct{}
+
+	mu      sync.Mutex
+	lines   []byte
+	dropped int
+}
+
+func newLogQueue(to io.Writer) *logQueue {
+	q := &logQueue{wake: make(chan struct{}, 1), stop: make(chan struct{}), stopped: make(chan struct{})}
+	go func() {
+		defer close(q.stopped)
+		for {
+			select {
+			case <-q.wake:
+				q.flush(to)
+				time.Sleep(logPause)
+			case <-q.stop:
+				q.flush(to)
+				return
+			}
+		}
+	}()
+	return q
+}
+
+func (q *logQueue) Write(line []byte) (int, error) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if len(q.lines) < mostQueued {
+		q.lines = append(q.lines, line...)
+	} else {
+		q.dropped++
+	}
+	select {
+	case q.wake <- struct{}{}:
+	default:
+	}
+	return len(line), nil
+}
+
+func (q *logQueue) flush(to io.Writer) {
+	q.mu.Lock()
+	lines, dropped := q.lines, q.dropped
+	q.lines, q.dropped = nil, 0
+	q.mu.Unlock()
+	if dropped > 0 {
+		lines = fmt.Appendf(lines, `{"time":%q,"level":"WARN","msg":"the log was not read in time","dropped":%d}`+"\n", time.Now().Format(time.RFC3339Nano), dropped)
+	}
+	if len(lines) > 0 {
+		_, _ = to.Write(lines) // There is nowhere else to tell.
+	}
+}
+
+// close writes what is left, unless the reader is stuck.
+func (q *logQueue) close() {
+	close(q.stop)
+	select {
+	case <-q.stopped:
+	case <-time.After(10 * time.Second):
+	}
+}
