@@ -69,11 +69,11 @@ func (e *Error) GetStatus() int {
 		return http.StatusBadRequest
 	case Unauthorized:
 		return http.StatusUnauthorized
-	case Forbidden, ReadOnly:
+	case Forbidden, ReadOnly, GitDenied, HostNotAllowed:
 		return http.StatusForbidden
-	case NotFound:
+	case NotFound, GitNoRepository:
 		return http.StatusNotFound
-	case Conflict, Exists, NotEmpty:
+	case Conflict, Exists, NotEmpty, GitConflict, GitRejected, GitNothingToCommit:
 		return http.StatusConflict
 	case Expired, Lost:
 		return http.StatusGone
@@ -85,6 +85,10 @@ func (e *Error) GetStatus() int {
 		return http.StatusServiceUnavailable
 	case DiskFull:
 		return http.StatusInsufficientStorage
+	case GitFailed, ProgramMissing:
+		return http.StatusUnprocessableEntity
+	case TimedOut:
+		return http.StatusGatewayTimeout
 	case GuestFailed:
 		return http.StatusBadGateway
 	}

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"time"
 
 	"github.com/hashicorp/yamux"
@@ -104,19 +103,4 @@ func (c *Client) Overlay(ctx context.Context, path string) error {
 func (c *Client) SignalAll(ctx context.Context, number int) error {
 	_, err := c.ask(ctx, Request{Signal: &Signal{Number: number}})
 	return err
-}
-
-// Ports lists the TCP ports that the guest listens on.
-func (c *Client) Ports(ctx context.Context) ([]int, error) {
-	reply, err := c.ask(ctx, Request{Ports: true})
-	return reply.Ports, err
-}
-
-// Dial connects to a TCP port of the guest. The connection also has CloseWrite.
-func (c *Client) Dial(ctx context.Context, port int) (net.Conn, error) {
-	stream, _, err := c.open(ctx, Request{Dial: port})
-	if err != nil {
-		return nil, err
-	}
-	return stream, nil
 }

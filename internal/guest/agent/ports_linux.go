@@ -2,8 +2,10 @@ package agent
 
 import (
 	"context"
+	"encoding/binary"
 	"io"
 	"net"
+	"net/netip"
 	"os"
 	"slices"
 	"strconv"
@@ -11,32 +13,69 @@ import (
 	"time"
 )
 
-// listeningPorts reads the kernel's tables of TCP sockets.
-func listeningPorts() []int {
+// listeners reads the kernel's tables of TCP sockets.
+func listeners() (found []netip.AddrPort) {
 	const listening = "0A"
-	var ports []int
 	for _, table := range []string{"/proc/net/tcp", "/proc/net/tcp6"} {
 		data, _ := os.ReadFile(table) // A missing table has no sockets.
 		for line := range strings.Lines(string(data)) {
 			if fields := strings.Fields(line); len(fields) > 3 && fields[3] == listening {
-				_, hex, _ := strings.Cut(fields[1], ":")
+				address, hex, _ := strings.Cut(fields[1], ":")
 				if port, err := strconv.ParseUint(hex, 16, 16); err == nil {
-					ports = append(ports, int(port))
+					found = append(found, netip.AddrPortFrom(tableAddress(address), uint16(port)))
 				}
 			}
 		}
+	}
+	return found
+}
+
+// tableAddress reads an address that is written as 32-bit words in the machine's byte order.
+func tableAddress(hex string) netip.Addr {
+	var raw []byte
+	for ; len(hex) >= 8; hex = hex[8:] {
+		word, _ := strconv.ParseUint(hex[:8], 16, 32)
+		raw = binary.NativeEndian.AppendUint32(raw, uint32(word))
+	}
+	addr, _ := netip.AddrFromSlice(raw)
+	return addr.Unmap()
+}
+
+func listeningPorts() (ports []int) {
+	for _, listener := range listeners() {
+		ports = append(ports, int(listener.Port()))
 	}
 	slices.Sort(ports)
 	return slices.Compact(ports)
 }
 
-func dial(port int) (conn *net.TCPConn, err error) {
-	for _, ip := range []net.IP{net.IPv4(127, 0, 0, 1), net.IPv6loopback} {
-		if conn, err = net.DialTCP("tcp", nil, &net.TCPAddr{IP: ip, Port: port}); err == nil {
-			break
+// dial tries loopback, and then any other address on which the port is bound.
+func dial(port int) (*net.TCPConn, error) {
+	conn, err := dialAt(netip.AddrFrom4([4]byte{127, 0, 0, 1}), port)
+	if err == nil {
+		return conn, nil
+	}
+	others := []netip.Addr{netip.IPv6Loopback()}
+	for _, listener := range listeners() {
+		if addr := listener.Addr(); int(listener.Port()) == port && addr.IsValid() && !addr.IsUnspecified() {
+			others = append(others, addr)
 		}
 	}
-	return conn, err
+	for _, addr := range others {
+		if conn, err := dialAt(addr, port); err == nil {
+			return conn, nil
+		}
+	}
+	return nil, err
+}
+
+func dialAt(addr netip.Addr, port int) (*net.TCPConn, error) {
+	// A server whose backlog is full does not answer at all.
+	conn, err := net.DialTimeout("tcp", net.JoinHostPort(addr.String(), strconv.Itoa(port)), 10*time.Second)
+	if err != nil {
+		return nil, err
+	}
+	return conn.(*net.TCPConn), nil
 }
 
 // deliveryLimit is how long a program may take to read what the host sent before it left.
