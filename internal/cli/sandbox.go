@@ -22,6 +22,9 @@ func sandboxCommand() *cobra.Command {
 		operatorCommands(),
 		fileCommands(),
 		processCommands(),
+		portCommands(),
+		gitCommands(),
+		lspCommands(),
 	)
 }
 

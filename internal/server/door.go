@@ -68,6 +68,8 @@ func (s *Server) checkSite(c *call) error {
 	}
 	switch origin := strings.ToLower(r.Header.Get("Origin")); {
 	case origin == "":
+	case s.previews.Signed(origin[strings.LastIndexByte(origin, '/')+1:]):
+		return api.Errorf(api.Forbidden, "the pages of a preview may not call this server")
 	case slices.Contains(settings.Origins, origin):
 		c.Header().Set("Access-Control-Allow-Origin", origin)
 		c.Header().Set("Access-Control-Expose-Headers", "*")

@@ -39,6 +39,10 @@ func (s *Server) routes() {
 	s.fileRoutes()
 	s.execRoutes()
 	s.processRoutes()
+	s.portRoutes()
+	s.previewRoutes()
+	s.gitRoutes()
+	s.lspRoutes()
 }
 
 // access is the least that a caller must be.

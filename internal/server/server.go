@@ -23,6 +23,7 @@ import (
 	"belljar/internal/fleet"
 	"belljar/internal/server/auth"
 	"belljar/internal/server/config"
+	"belljar/internal/server/preview"
 	"belljar/internal/store"
 )
 
@@ -43,6 +44,7 @@ type Options struct {
 type Server struct {
 	fleet    *fleet.Fleet
 	tokens   *auth.Tokens
+	previews *preview.Previews
 	settings atomic.Pointer[config.Config]
 	log      *slog.Logger
 	level    *slog.LevelVar
@@ -93,6 +95,9 @@ func Open(o Options, settings *config.Config) (_ *Server, err error) {
 	}
 	s.undo = append(s.undo, s.fleet.Close)
 	if err := s.tidyTokens(o.ShowToken); err != nil {
+		return nil, err
+	}
+	if err := s.openPreviews(); err != nil {
 		return nil, err
 	}
 	s.describe(o.Fleet.Version)

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
@@ -32,8 +33,10 @@ type Config struct {
 	TLS *tls.Certificate
 	// Hosts are the server's names, beside localhost. Origins are the web pages that may call it.
 	Hosts, Origins []string
-	Log            slog.Level
-	Fleet          fleet.Settings
+	// PreviewSite has no scheme if the previews use the listener's, and its port.
+	PreviewSite url.URL
+	Log         slog.Level
+	Fleet       fleet.Settings
 }
 
 // Load reads the file at path. If that is not there, the error is an fs.ErrNotExist.
@@ -78,6 +81,8 @@ func Parse(data []byte, dir string, getenv func(string) string) (*Config, error)
 		"volumes": named(func(name string, n *yaml.Node) error { return r.volume(name, n, &c.Fleet) }),
 		"admit":   many(&c.Fleet.Admit, policy.ParseRange),
 		"proxy":   one(&c.Fleet.Proxy, proxy),
+
+		"preview_domain": one(&c.PreviewSite, previewSite),
 	})
 }
 

@@ -56,6 +56,21 @@ func origin(s string) (string, error) {
 	return u.Scheme + "://" + strings.TrimSuffix(u.Host, map[string]string{"http": ":80", "https": ":443"}[u.Scheme]), nil
 }
 
+// previewSite takes a domain, or its origin as visitors reach it through a proxy.
+func previewSite(s string) (site url.URL, _ error) {
+	site.Host = strings.TrimSuffix(strings.ToLower(s), ".")
+	name := site.Host
+	if whole, err := origin(s); err == nil && (strings.HasPrefix(whole, "http://") || strings.HasPrefix(whole, "https://")) {
+		site.Scheme, site.Host, _ = strings.Cut(whole, "://")
+		name = site.Hostname()
+	}
+	// A preview's own label takes up to 64 of a name's 253 characters.
+	if !plainName().MatchString(name) || net.ParseIP(name) != nil || len(name) > 189 {
+		return url.URL{}, fmt.Errorf("%.80q is not a domain for previews; write it like preview.example.net, or as https://preview.example.net behind a proxy", s)
+	}
+	return site, nil
+}
+
 func level(s string) (l slog.Level, err error) {
 	if l.UnmarshalText([]byte(strings.TrimSuffix(strings.ToLower(s), "ing"))) != nil {
 		return 0, fmt.Errorf("%.80q is not a level of the log; write debug, info, warn or error", s)
