@@ -34,6 +34,7 @@ func Test(t *testing.T, runtime sandbox.Runtime, img image.Image) {
 		{"ImagesGetAMachineID", imagesGetAMachineID},
 		{"BusySessionsAreLeftBehind", busySessionsAreLeftBehind},
 		{"FailuresAreClean", failuresAreClean},
+		{"TheHostMayChangeAMount", theHostMayChangeAMount},
 		{"EndsAreTold", endsAreTold},
 	} {
 		t.Run(c.name, func(t *testing.T) {
@@ -202,5 +203,5 @@ finally:
 
 func (b *box) eval(expression string) string {
 	b.Helper()
-	return b.sh(`printf %s "$1" >/tmp/ask; cat /tmp/answer`, expression)
+	return b.sh(`printf %s "$1" >/tmp/ask; read -r answer </tmp/answer; printf %s "$answer"`, expression)
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 
+	"belljar/internal/guest"
 	"belljar/internal/sandbox"
 )
 
@@ -124,4 +125,30 @@ func endsAreTold(s suite) {
 			}
 		}
 	}
+}
+
+// A checkpoint or a restore may then fail. But the original must go on, and no copy may be broken.
+func theHostMayChangeAMount(s suite) {
+	host, spec := s.TempDir(), s.spec()
+	spec.Mounts = []sandbox.Mount{{Source: host, Path: "/mount", Writable: true}}
+	parent := s.start(spec)
+	parent.resident(`held = open("/mount/held", "w+b", 0); held.write(b"kept")`)
+	works := func(b *box) { s.equal("the open file", b.eval(`os.pread(held.fileno(), 9, 0)`), "b'kept'") }
+	snapshots := []string{parent.checkpoint()}
+	s.must(os.Remove(host + "/held"))
+	parent.sh(`test ! -e /mount/held`)
+	if dir := s.TempDir(); parent.Checkpoint(s.ctx, dir) == nil {
+		snapshots = append(snapshots, dir)
+	}
+	works(parent)
+	for _, dir := range snapshots {
+		b := s.newBox(spec)
+		if instance, err := s.prepare(spec).Restore(s.ctx, dir, nil); err == nil {
+			b.agent, err = guest.Resume(s.ctx, instance.Agent(), b.id)
+			s.must(err)
+			works(b)
+		}
+	}
+	parent.eval(`held.close()`)
+	s.equal("a copy, once the file is closed", parent.fork().eval(`held.closed`), "True")
 }

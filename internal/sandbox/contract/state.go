@@ -27,7 +27,7 @@ func kernelObjectsSurvive(s suite) {
 	spec.Network = true
 	parent := s.start(spec)
 	parent.resident(`
-import ctypes, threading
+import ctypes, mmap, threading
 libc = ctypes.CDLL(None)
 os.mkdir("watched"); inotify = libc.inotify_init(); libc.inotify_add_watch(inotify, b"watched", 0x100)
 deleted = os.open("deleted", os.O_RDWR | os.O_CREAT); os.write(deleted, b"kept"); os.unlink("deleted")
@@ -35,6 +35,9 @@ os.mkfifo("fifo"); fifo = os.open("fifo", os.O_RDWR); os.write(fifo, b"waiting")
 master, tty = os.openpty()
 listener = socket.create_server(("127.0.0.1", 7000))
 near = socket.create_connection(("127.0.0.1", 7000)); far, _ = listener.accept()
+epoll = select.epoll(); epoll.register(fifo, select.EPOLLIN)
+shared = mmap.mmap(-1, 4096); shared[:6] = b"shared"
+datagrams = socket.socket(type=socket.SOCK_DGRAM); datagrams.bind(("127.0.0.1", 7001)); datagrams.connect(("127.0.0.1", 7001))
 left, right = socket.socketpair()
 sleeper = threading.Thread(target=time.sleep, args=[3600]); sleeper.start()
 def fetch(c):
@@ -50,6 +53,9 @@ reader = threading.Thread(target=listen); reader.start()
 			{"a deleted file", `os.pread(deleted, 9, 0)`, "b'kept'"},
 			{"a FIFO", `os.write(fifo, os.read(fifo, 9))`, "7"},
 			{"inotify", `open("watched/new", "w").close() or os.unlink("watched/new") or os.read(inotify, 99)[16:19]`, "b'new'"},
+			{"epoll", `len(epoll.poll(60))`, "1"},
+			{"shared memory", `shared[:6]`, "b'shared'"},
+			{"a datagram socket", `datagrams.send(b"udp") and datagrams.recv(9)`, "b'udp'"},
 			{"a terminal", `os.write(master, b"typed\n") and os.read(tty, 9)`, `b'typed\n'`},
 			{"a loopback connection", `near.send(b"near") and far.recv(9)`, "b'near'"},
 			{"a pair of sockets", `left.send(b"left") and right.recv(9)`, "b'left'"},
