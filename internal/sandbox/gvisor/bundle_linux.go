@@ -156,7 +156,9 @@ func (b bundle) ociSpec(o order, agentBinary string) *specs.Spec {
 	// Left writable, /dev would be a place to keep files where nobody looks.
 	spec.Mounts = append(spec.Mounts, specs.Mount{Type: "dev", Destination: "/dev", Options: []string{"ro"}})
 	bind(agentBinary, sandbox.AgentPath, "ro")
-	tmpfs(sandbox.IdentityPath, "mode=755", "uid=65534")
+	spec.Mounts = append(spec.Mounts, specs.Mount{
+		Type: "tmpfs", Source: "tmpfs", Destination: sandbox.IdentityPath, Options: []string{"mode=755", "uid=65534", "nosuid", "size=16k"},
+	})
 	for _, m := range o.Root.Binds {
 		if m.Hide {
 			m.Source = b.path("root" + m.Path)

@@ -54,9 +54,10 @@ func rehearse() {
 	runtime.GC()
 }
 
-// awaitAgent returns once the agent would notice a restore.
+// awaitAgent returns once the agent would notice a restore. The wait is bounded, for a program
+// that runs as the file's owner could have removed it.
 func (l *look) awaitAgent() {
-	for !l.entry(l.root, agent.MachineIDFile).exists() {
+	for end := time.Now().Add(20 * time.Second); !l.entry(l.root, agent.MachineIDFile).exists() && time.Now().Before(end); {
 		time.Sleep(time.Millisecond)
 	}
 }
