@@ -87,6 +87,9 @@ func TestExec(t *testing.T) {
 		w.refused(err, api.Invalid)
 	}
 
+	_, err := w.root.Run(t.Context(), w.id, api.Command{Line: strings.Repeat("x", 5<<20)})
+	w.refused(err, api.TooLarge)
+
 	long := w.run(api.Command{Line: "cat; yes € | head -c 3000000 >&2", Stdin: "a", StdinRaw: []byte{0xff}})
 	equal(t, "a long result", []any{long.Truncated, len(long.Stderr), long.StdoutRaw}, []any{true, api.MostResult, []byte("a\xff")})
 

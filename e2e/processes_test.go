@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -39,7 +40,7 @@ func TestBackgroundProcesses(t *testing.T) {
 	w.do("wait", "late").exits(124)
 
 	// A reader that takes nothing does not hold the process up, and hears what it missed.
-	const size = 30 << 20
+	const size = 16 << 20
 	w.do("spawn", "-i", "--name", "flood", "-c", fmt.Sprintf("read go; yes $(seq -s, 100) | head -c %d", size)).exits(0)
 	stream, err := w.root.Logs(t.Context(), w.id, "flood", 0, true)
 	must(t, err)
@@ -92,9 +93,9 @@ func TestPersistentShells(t *testing.T) {
 				kept()
 			}
 			line("exec >/dev/null 2>&1 </dev/null; echo lost", 0, "")
-			line("(while :; do echo noise; echo noise >&2; sleep 0.05; done) >/dev/null 2>&1 & quiet=$!", 0, "")
-			w.run(api.Command{Shell: "main", Line: "(while :; do echo noise; sleep 0.01; done) &"})
-			line("sleep 0.1; echo calm", 0, "calm\n")
+			line("sleep 600 & quiet=$!", 0, "")
+			w.run(api.Command{Shell: "main", Line: "(until [ -e go ]; do sleep 0.05; done; echo noise; : > done) &"})
+			line(": > go; until [ -e done ]; do sleep 0.05; done; echo calm", 0, "calm\n")
 			w.m.await("the job's output is in the shell's log", func() bool { return strings.Contains(w.do("logs", "main").stdout, "noise") })
 			equal(t, "input", w.sandbox("shell", "--name", "main", "-i", "--", `read n; cat; n=41`).input("1\n2\n").start().wait().exits(0).stdout, "2\n")
 
@@ -103,6 +104,17 @@ func TestPersistentShells(t *testing.T) {
 				equal(t, endless, []any{r.Exit, r.Stdout}, []any{api.Exit{Code: 124, TimedOut: true}, ""})
 				kept()
 			}
+			// Time-outs that fall around the start and the end of a line.
+			for i := range 12 {
+				if r := w.run(api.Command{Shell: "main", Line: "sleep 0.01", Timeout: api.Seconds(1+i*i) / 1000}); r.ShellEnded {
+					t.Fatalf("a time-out ended the shell: %+v", r)
+				}
+			}
+			stopped := w.sandbox("shell", "--name", "main", "--", "(echo ready; exec sleep 600); echo after").start()
+			stopped.untilPrinted("ready")
+			must(t, stopped.Process.Signal(os.Interrupt))
+			equal(t, "an interrupted line", stopped.wait().exits(130).stdout, "ready\n")
+			kept()
 			line("kill -0 $quiet", 0, "")
 
 			w.do("shell", "--name", "other", "-w", "/usr", "-e", "n=it's", "--", "true").exits(0)

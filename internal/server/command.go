@@ -35,6 +35,9 @@ func launchOf(c api.Command) (guest.Launch, error) {
 		l.Set = append(l.Set, name+"="+c.Env[name])
 	}
 	words := slices.Concat(c.Argv, l.Set, []string{c.Line, c.Dir, c.User})
+	if len(strings.Join(words, " ")) > mostWords {
+		return l, api.Errorf(api.TooLarge, "a command and its variables take at most %d KiB; pass the rest as its input, or in a file", mostWords>>10)
+	}
 	problem := ""
 	switch {
 	case len(c.Argv) > 0 == (c.Line != ""):
@@ -55,7 +58,11 @@ func launchOf(c api.Command) (guest.Launch, error) {
 	return l, api.Errorf(api.Invalid, "%s", problem)
 }
 
-const mostVariables = 1000
+const (
+	mostVariables = 1000
+	// mostWords, however it is escaped, fits a request to the agent.
+	mostWords = 512 << 10
+)
 
 func isProcessName(name string) bool {
 	for i, r := range name {

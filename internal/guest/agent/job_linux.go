@@ -70,6 +70,11 @@ func (j *job) run(owner *call, timeout time.Duration) guest.Exit {
 	if owner != nil {
 		defer context.AfterFunc(owner.ctx, j.disown)()
 		go j.feed(owner)
+		later = func(kind guest.Kind, data []byte) {
+			if j.describe().Background {
+				j.record(kind, data)
+			}
+		}
 		emit = func(kind guest.Kind, data []byte) {
 			j.record(kind, data)
 			_ = guest.WriteFrame(owner, kind, data) // The log has it.
@@ -122,7 +127,7 @@ var errNoInput = errors.New("the process takes no input: that has ended, or it w
 // inTurn keeps a process that does not read from holding a writer that has left.
 func (in jobInput) inTurn(write func() error) error {
 	j := in.job
-	if j.stdin == nil || !take(in.ctx, j.writing) {
+	if j.stdin == nil || j.shell != nil || !take(in.ctx, j.writing) {
 		return errNoInput
 	}
 	defer func() { <-j.writing }()

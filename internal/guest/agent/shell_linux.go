@@ -18,9 +18,9 @@ import (
 type shell struct {
 	job  *job
 	user int
-	// reports has the latest report, and ended is closed once the job's exit is known.
+	// reports has the latest report, and ended ends once the job's exit is known.
 	reports chan report
-	ended   chan struct{}
+	ended   context.Context
 
 	// turn is held for the length of a line, and guards the rest.
 	turn   chan struct{}
@@ -70,13 +70,14 @@ func (js *jobs) openShell(l guest.Launch) (s *shell, fresh bool, err error) {
 	if err != nil {
 		return nil, false, err
 	}
-	s = &shell{job: j, user: l.User, reports: make(chan report, 1), ended: make(chan struct{}), turn: make(chan struct{}, 1)}
-	j.shell, j.about.Shell = s, l.Shell
+	ended, end := context.WithCancel(context.Background())
+	s = &shell{job: j, user: l.User, reports: make(chan report, 1), ended: ended, turn: make(chan struct{}, 1)}
+	j.shell, j.about.Shell, j.about.Input = s, l.Shell, false
 	s.order("exec 2>/dev/null\n" + preamble)
 	go func() {
 		exit := j.carry(s.listen(), func(guest.Kind, []byte) {})
 		j.change(func() { j.about.Exit = &exit })
-		close(s.ended)
+		end()
 		js.retire(j, false)
 	}()
 	return s, true, nil
