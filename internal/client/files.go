@@ -2,6 +2,7 @@ package client
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -56,7 +57,7 @@ type download struct {
 
 func (d download) Read(p []byte) (int, error) {
 	n, err := d.from.Read(p)
-	if err != nil && err != io.EOF {
+	if err != nil && !errors.Is(err, io.EOF) {
 		err = fmt.Errorf("the transfer broke off, as when a file shrinks or its sandbox ends: %w", err)
 	}
 	return n, err
@@ -79,7 +80,7 @@ func (c *Client) WriteFile(ctx context.Context, id, name string, content io.Read
 func (c *Client) upload(ctx context.Context, path, contentType string, content io.Reader, out any) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	response, err := c.raw(ctx, http.MethodPut, path, contentType, source{content, cancel}) //nolint:bodyclose // decode closes it.
+	response, err := c.raw(ctx, http.MethodPut, path, contentType, source{content, cancel})
 	if err != nil {
 		return err
 	}

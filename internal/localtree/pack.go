@@ -3,6 +3,7 @@ package localtree
 
 import (
 	"archive/tar"
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -61,7 +62,7 @@ func packFile(archive *tar.Writer, h *tar.Header, file string) error {
 	if err := archive.WriteHeader(h); err != nil {
 		return err
 	}
-	if _, err = io.CopyN(archive, f, h.Size); err == io.EOF {
+	if _, err = io.CopyN(archive, f, h.Size); errors.Is(err, io.EOF) {
 		return fmt.Errorf("%s shrank while it was being read; copy it again", file)
 	}
 	return err

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"math"
@@ -168,7 +169,7 @@ type inflating struct{ io.Reader }
 
 func (i inflating) Read(p []byte) (int, error) {
 	n, err := i.Reader.Read(p)
-	if err != nil && err != io.EOF {
+	if err != nil && !errors.Is(err, io.EOF) {
 		err = notTar(err)
 	}
 	return n, err
