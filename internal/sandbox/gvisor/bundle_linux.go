@@ -133,6 +133,9 @@ func (b bundle) ociSpec(o order, agentBinary string) *specs.Spec {
 		},
 		Linux: &specs.Linux{},
 	}
+	if o.Lasting {
+		spec.Process.Env = []string{"HOME=/", "GOMAXPROCS=1"} // The agent's garbage may not pile up.
+	}
 	if o.Direct {
 		spec.Process.Args = append(spec.Process.Args, agent.DirectFlag)
 	}
