@@ -37,7 +37,7 @@ func lines[T any](ctx context.Context, c *Client, method, path string, in any) (
 func (s *Stream[T]) Next() (value T, err error) {
 	line, err := s.lines.ReadBytes('\n')
 	switch {
-	case err == io.EOF && len(line) == 0:
+	case errors.Is(err, io.EOF) && len(line) == 0:
 		return value, io.EOF
 	case err != nil && s.ctx.Err() != nil:
 		return value, context.Cause(s.ctx)
@@ -56,7 +56,7 @@ func (s *Stream[T]) All() iter.Seq2[T, error] {
 	return func(yield func(T, error) bool) {
 		defer s.Close()
 		for {
-			if value, err := s.Next(); err == io.EOF || !yield(value, err) || err != nil {
+			if value, err := s.Next(); errors.Is(err, io.EOF) || !yield(value, err) || err != nil {
 				return
 			}
 		}

@@ -109,7 +109,7 @@ func TestStalledPeersDoNotHoldUpAStop(t *testing.T) {
 	defer unread.Body.Close()
 	unsent, sender := io.Pipe()
 	defer sender.Close()
-	go http.Post(url+"/test-sink", "text/plain", unsent) //nolint:bodyclose // The test ends first.
+	go http.Post(url+"/test-sink", "text/plain", unsent)
 	<-begun
 	stop()
 	for range 2 {

@@ -64,11 +64,14 @@ func Parse(data []byte, dir string, getenv func(string) string) (*Config, error)
 	if err != nil && strings.Contains(content, "*.") {
 		top, err = yamlfile.Parse(bareWildcard().ReplaceAllString(content, `$1"$2"`), example)
 	}
-	c := new(Config)
-	if err != nil || top == nil {
-		return c, err
+	if err != nil {
+		return nil, err
 	}
-	r := reader{dir, getenv}
+	// It may be half saved, and the defaults would lift every limit.
+	if top == nil {
+		return nil, yamlfile.At(1, "the file is empty; %s", example)
+	}
+	c, r := new(Config), reader{dir, getenv}
 	return c, fields(top, keys{
 		"version": func(*yaml.Node) error { return nil },
 		"listen":  one(&c.Listen, Address),

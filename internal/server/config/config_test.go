@@ -32,7 +32,9 @@ volumes:
   short: ./data
 pools:
   bare:
-  sealed: {hosts: []}
+  sealed:
+    hosts:
+    # - api.test
   default:
     memory: 256M
     warm: 3
@@ -88,6 +90,7 @@ func TestEveryKey(t *testing.T) {
 func TestMistakes(t *testing.T) {
 	dir := folder(t)
 	for content, want := range map[string]string{
+		"# nothing":                    "empty",
 		"version: 2":                   "1: version 2 is newer",
 		"\npool: {}":                   "2: the key \"pool\" is unknown; did you mean `pools`?",
 		"listen: here":                 "not an address",

@@ -24,11 +24,10 @@ func limits(n *yaml.Node, s *fleet.Settings) error {
 
 func (r reader) pool(name string, n *yaml.Node, s *fleet.Settings) error {
 	p, reach := api.Pool{Name: name}, new(api.Ceiling)
-	// An empty list is a ceiling too: nothing may be reached.
-	ceiling := func(to *[]string) func(*yaml.Node) error {
-		return func(n *yaml.Node) error {
+	// Taking the last host off a list must not allow them all.
+	for i := 0; i < len(n.Content); i += 2 {
+		if key := n.Content[i].Value; key == "hosts" || key == "private" {
 			p.Egress = reach
-			return many(to, rule)(n)
 		}
 	}
 	err := fields(n, keys{
@@ -39,8 +38,8 @@ func (r reader) pool(name string, n *yaml.Node, s *fleet.Settings) error {
 		"warm":     one(&p.Warm, count),
 		"warmup":   one(&p.Warmup, asIs),
 		"idle":     one(&p.Idle, seconds),
-		"hosts":    ceiling(&reach.Hosts),
-		"private":  ceiling(&reach.Private),
+		"hosts":    many(&reach.Hosts, rule),
+		"private":  many(&reach.Private, rule),
 		"credentials": named(func(variable string, n *yaml.Node) error {
 			c, err := r.credential(variable, n)
 			if s.Credentials == nil {

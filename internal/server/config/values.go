@@ -159,7 +159,7 @@ func (r reader) content(s string) (string, error) {
 	}
 	data, err := readFile(path)
 	if e, ok := errors.AsType[*os.PathError](err); ok {
-		return "", fmt.Errorf("cannot read the file that is named here (%v); mend the path", e.Err)
+		return "", fmt.Errorf("cannot read the file that is named here (%w); mend the path", e.Err)
 	}
 	return strings.TrimSpace(text.Decode(data)), err
 }
