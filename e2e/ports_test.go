@@ -168,7 +168,8 @@ func TestAPreviewIsAnOriginOfItsOwn(t *testing.T) {
 	contains(t, page, "the-apps-own")
 
 	upload := strings.Repeat("upload", 1<<20)
-	response := built(s.browser().Post(url, "text/plain", strings.NewReader(upload)))
+	response, err := s.browser().Post(url, "text/plain", strings.NewReader(upload))
+	must(t, err)
 	defer response.Body.Close()
 	equal(t, "the upload", string(built(io.ReadAll(response.Body))), fmt.Sprintf("%x", sha256.Sum256([]byte(upload))))
 
@@ -204,7 +205,8 @@ func TestAPreviewEndsWithItsTimeOrTheLease(t *testing.T) {
 	url, brief := s.preview(id, "8000"), s.preview(id, "8000", "--ttl", "1ms")
 	contains(t, url, ".preview.test:")
 	m.await("the brief preview's end", func() bool {
-		response := built(s.browser().Get(brief))
+		response, err := s.browser().Get(brief)
+		must(t, err)
 		defer response.Body.Close()
 		return response.StatusCode == http.StatusGone
 	})

@@ -61,6 +61,6 @@ type noting struct {
 
 func (r *noting) Read(p []byte) (int, error) {
 	n, err := r.Reader.Read(p)
-	r.broken = err != nil && err != io.EOF //nolint:errorlint // An error that wraps io.EOF is no clean end.
+	r.broken = err != nil && err != io.EOF // An error that wraps io.EOF is no clean end.
 	return n, err
 }
