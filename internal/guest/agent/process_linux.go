@@ -206,7 +206,7 @@ func pump(f *os.File, send func([]byte)) (more bool) {
 		var n int
 		var err error
 		if control(f, func(fd int) { n, err = unix.Read(fd, buf) }); n <= 0 {
-			return err == unix.EAGAIN //nolint:errorlint // It is a bare Errno.
+			return err == unix.EAGAIN
 		}
 		send(buf[:n])
 		left -= n
