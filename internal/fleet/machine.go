@@ -116,14 +116,14 @@ func (f *Fleet) restore(ctx context.Context, p *plan, r record, from func() (*me
 		f.mu.Lock()
 		policy := f.policyOf(r)
 		f.mu.Unlock()
-		if err := f.connect(m, policy, image.Names); err != nil {
-			return err
-		}
-		if m.agent, err = guest.Resume(ctx, m.instance.Agent(), machineID()); err != nil {
-			return cmp.Or(context.Cause(ctx), fmt.Errorf("%w: %w", errRestore, err))
-		}
-		return nil
+		return f.connect(m, policy, image.Names)
 	})
+	// A guest that does not answer must not keep others from starting, so this holds no slot.
+	if err == nil {
+		if m.agent, err = guest.Resume(ctx, m.instance.Agent(), machineID()); err != nil {
+			err = cmp.Or(context.Cause(ctx), fmt.Errorf("%w: %w", errRestore, err))
+		}
+	}
 	f.mu.Lock()
 	for _, pool := range f.pools {
 		pool.stock.poke() // It may be short of a blank now.

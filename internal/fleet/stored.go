@@ -4,18 +4,13 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
-
-	"belljar/internal/sandbox"
 )
 
 // The folders of Config.Dir. All in workDir is lost with the server.
@@ -115,11 +110,8 @@ func (f *Fleet) write(ctx context.Context, m *machine, freeze bool) (s stored, e
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return s, err
 	}
-	for i, path := range slices.Concat(sandbox.WritablePaths(), m.plan.Spec.Overlays) {
-		t, err := writeTree(ctx, m, path, filepath.Join(dir, treeName(i)))
-		if man.Trees = append(man.Trees, t); err != nil {
-			return s, err
-		}
+	if man.Trees, err = writeTrees(ctx, m, dir, treesTimeout); err != nil {
+		return s, err
 	}
 	if man.InUse, err = filesInUse(ctx, m); err == nil && freeze {
 		err = m.instance.Freeze(ctx, true)
@@ -141,43 +133,6 @@ func (f *Fleet) write(ctx context.Context, m *machine, freeze bool) (s stored, e
 	s.Size, err = syncTree(dir)
 	agent := m.plan.Spec.Agent
 	return s, cmp.Or(err, syncFile(filepath.Dir(dir)), syncFile(agent), syncFile(filepath.Dir(agent)), syncFile(f.config.Dir))
-}
-
-func treeName(i int) string { return "files-" + strconv.Itoa(i) + ".tar" }
-
-// overlayAllowance is for the image's own files in a writable folder.
-const overlayAllowance = 4 << 30
-
-// writeTree fails only by our own fault. A guest whose files cannot be read still has them in its memory.
-func writeTree(ctx context.Context, m *machine, path, to string) (tree, error) {
-	limit := 2 * m.plan.Spec.Limits.Disk // A sparse file could otherwise fill the disk.
-	if slices.Contains(m.plan.Spec.Overlays, path) {
-		limit += overlayAllowance
-	}
-	tar, err := m.agent.PullTree(ctx, path)
-	if err == nil {
-		defer tar.Close()
-		var file *os.File
-		if file, err = os.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600); err != nil {
-			return tree{}, err
-		}
-		var n int64
-		n, err = io.Copy(file, io.LimitReader(tar, limit+1))
-		if _, ours := errors.AsType[*fs.PathError](err); ours {
-			return tree{}, errors.Join(err, file.Close())
-		}
-		if err := file.Close(); err != nil {
-			return tree{}, err
-		}
-		if n > limit {
-			err = errors.New("they were too large")
-		}
-	}
-	if err != nil {
-		_ = os.Remove(to)
-		return tree{path, fmt.Sprintf("%.200s", err)}, context.Cause(ctx)
-	}
-	return tree{Path: path}, nil
 }
 
 func filesInUse(ctx context.Context, m *machine) (map[string]string, error) {
