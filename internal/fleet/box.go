@@ -44,6 +44,8 @@ type box struct {
 	session *session
 	// starting says that its claim is under way, and waking that it holds memory but has no machine yet.
 	starting, waking bool
+	// storing is the size of a snapshot that has been given room, and is not yet counted elsewhere.
+	storing int64
 	// gone is why it is being ended.
 	gone        error
 	lease, idle *time.Timer

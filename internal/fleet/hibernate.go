@@ -94,18 +94,21 @@ func (f *Fleet) commitHibernation(b *box, m *machine, files stored, why occasion
 	if err == nil && why != forStop {
 		err = f.roomOnDisk(b.Tenant, files.Size)
 	}
+	if err == nil {
+		b.storing = files.Size
+	}
 	asleep := b.record
 	asleep.State, asleep.Stored, asleep.Resume = api.Hibernated, files, why == forStop
 	f.mu.Unlock()
 	if err == nil {
 		err = diskError(f.config.Store.Now(store.Sandboxes.Put(b.id, asleep)))
 	}
-	if err != nil {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if b.storing = 0; err != nil {
 		return err
 	}
 	// The machine may have died meanwhile. The snapshot is whole, so the sandbox is not lost.
-	f.mu.Lock()
-	defer f.mu.Unlock()
 	if b.machine == m || b.State == api.StateLost {
 		b.record, b.machine = asleep, nil
 		f.save(b, "hibernated")

@@ -17,7 +17,7 @@ func (f *Fleet) used(tenant string) (a api.Amounts) {
 	for _, b := range f.boxes {
 		if (tenant == "" || b.Tenant == tenant) && b.State != api.StateLost {
 			a.Sandboxes++
-			if a.Disk += b.Stored.Size; b.State == api.Running || b.waking {
+			if a.Disk += b.Stored.Size + b.storing; b.State == api.Running || b.waking {
 				a.Memory += b.Memory
 			}
 		}
@@ -109,8 +109,10 @@ func (f *Fleet) admitVolume(tenant string, v api.Attachment) error {
 func (f *Fleet) volumeStatus(name string) api.Volume {
 	status := api.Volume{Name: name, ReadOnly: f.settings.Volumes[name].ReadOnly}
 	for _, b := range f.boxes {
-		for _, v := range b.Volumes {
-			if v.Name == name && b.State != api.StateLost {
+		for i, v := range b.Volumes {
+			// A reload may have given another name to a folder that a running guest still has.
+			same := v.Name == name || b.machine != nil && overlap(b.machine.plan.Spec.Mounts[i].Source, f.settings.Volumes[name].Path)
+			if same && b.State != api.StateLost {
 				if status.Written = status.Written || v.Write; !v.Write {
 					status.Readers++
 				}

@@ -88,9 +88,8 @@ func (f *Fleet) resolveVolumes(volumes map[string]Volume) error {
 		if info, statErr := os.Stat(path); err != nil || statErr != nil || !info.IsDir() || !filepath.IsAbs(path) {
 			return invalid("the volume %s needs the full path of a folder that exists, and %s is none", name, v.Path)
 		}
-		within := func(a, b string) bool { return strings.HasPrefix(a+"/", strings.TrimSuffix(b, "/")+"/") }
 		for other, what := range taken {
-			if within(path, other) || within(other, path) {
+			if overlap(path, other) {
 				return invalid("the volume %s overlaps %s; give it a folder of its own", name, what)
 			}
 		}
@@ -98,6 +97,11 @@ func (f *Fleet) resolveVolumes(volumes map[string]Volume) error {
 		volumes[name] = v
 	}
 	return nil
+}
+
+func overlap(a, b string) bool {
+	within := func(a, b string) bool { return strings.HasPrefix(a+"/", strings.TrimSuffix(b, "/")+"/") }
+	return within(a, b) || within(b, a)
 }
 
 // sameJSON compares values of which one may have been through the database.

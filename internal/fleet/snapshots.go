@@ -90,7 +90,9 @@ func (f *Fleet) commitSnapshot(b *box, row snapshotRow) error {
 	defer f.admin.Unlock()
 	f.mu.Lock()
 	old, err := f.roomFor(row)
-	err = cmp.Or(b.gone, err)
+	if err = cmp.Or(b.gone, err); err == nil {
+		b.storing = row.Size
+	}
 	f.mu.Unlock()
 	changes := []store.Change{store.Snapshots.Put(row.ID, row)}
 	if old != nil {
@@ -99,11 +101,11 @@ func (f *Fleet) commitSnapshot(b *box, row snapshotRow) error {
 	if err == nil {
 		err = diskError(f.config.Store.Now(changes...))
 	}
-	if err != nil {
-		return err
-	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
+	if b.storing = 0; err != nil {
+		return err
+	}
 	f.snapshots[row.ID] = &snapshot{snapshotRow: row}
 	if old != nil {
 		delete(f.snapshots, old.ID)
