@@ -98,7 +98,10 @@ func (f *Fleet) draw(who Caller, c api.Claim) (r record, p *pool, from *snapshot
 	}
 	r.Expires, r.Egress, r.Secrets = leaseEnd(c.TTL), base.Egress, base.Secrets
 	if c.Egress == nil && from != nil {
-		r.Egress = f.inForce(r)
+		// A private host that another pool allowed does not come along to where nobody lists it.
+		if r.Egress = f.inForce(r); r.Pool != from.Pool && len(f.ceilings(r)) == 0 && !who.isRoot() {
+			r.Egress.Private = nil
+		}
 		return r, p, from, checkSize(r)
 	}
 	r.Egress, r.Secrets, err = f.narrow(who, r, c.Egress)

@@ -108,3 +108,18 @@ func TestWhatIsInForceFollowsTheOperator(t *testing.T) {
 		t.Errorf("a secret is in the sandbox's row: %s", stored)
 	}
 }
+
+func TestABranchTakesNoPrivateHostIntoAnotherPool(t *testing.T) {
+	f, point := ruled(t), &snapshot{}
+	point.ID, point.Tenant, point.Pool, point.Origin.Egress.Private = "cp", "free", "listed", []string{"db.test:5432"}
+	f.snapshots = map[string]*snapshot{"cp": point}
+	for name, p := range f.pools {
+		p.Name, p.stock = name, &stock{}
+	}
+	for pool, want := range map[string]int{"": 1, "open": 0} {
+		r, _, _, err := f.draw(Caller{Tenant: "free"}, api.Claim{Checkpoint: "cp", Pool: pool})
+		if err != nil || len(r.Egress.Private) != want {
+			t.Errorf("a branch in pool %q got %v (%v), want %d private hosts", pool, r.Egress.Private, err, want)
+		}
+	}
+}

@@ -26,7 +26,7 @@ func (s *stock) build(ctx context.Context, r record) (m *machine, err error) {
 		}
 	}
 	if err == nil && s.recipe.Warmup != "" {
-		if err = s.warmUp(ctx, m); err != nil {
+		if err = s.warmUp(ctx, m, r); err != nil {
 			m.destroy()
 			return nil, err
 		}
@@ -35,8 +35,12 @@ func (s *stock) build(ctx context.Context, r record) (m *machine, err error) {
 }
 
 // warmUp runs the pool's command, with the pool's own hosts and credentials.
-func (s *stock) warmUp(ctx context.Context, m *machine) error {
+func (s *stock) warmUp(ctx context.Context, m *machine, claim record) error {
 	f, r := s.fleet, s.base
+	// A volume can bring its tenant's own programs into the command, as at ~/.local/bin.
+	if len(claim.Volumes) > 0 {
+		r.Tenant = claim.Tenant
+	}
 	f.mu.Lock()
 	var err error
 	r.Secrets.Placeholders = s.placeholders
