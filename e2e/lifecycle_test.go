@@ -111,6 +111,17 @@ func TestLeasesEndAndIdleSandboxesHibernate(t *testing.T) {
 	s.refused(err, api.Expired, "expired")
 }
 
+func TestTheRecordOutlastsAHibernationAndEndsWithALastLook(t *testing.T) {
+	m, ctx := newMachine(t), t.Context()
+	s := m.serve(coldPool)
+	id := s.claim(api.Claim{Record: true})
+	s.says(id, "echo > first.txt")
+	got(s.root.Hibernate(ctx, id))(t)
+	s.says(id, "echo > last.txt")
+	got(s.root.Update(ctx, id, api.Update{Record: new(false)}))(t)
+	m.belljar("sandbox", "activity", id).exits(0, "/home/user/first.txt", "/home/user/last.txt")
+}
+
 func TestTemplatesFillPoolsAndForksAreAllOrNothing(t *testing.T) {
 	s, ctx := newMachine(t).serve(coldPool+"limits: {sandboxes: 4}\n"), t.Context()
 	id := s.claim(api.Claim{Env: map[string]string{"FROM": "origin"}})

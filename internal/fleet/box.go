@@ -46,6 +46,8 @@ type box struct {
 	starting, waking bool
 	// storing is the size of a snapshot that has been given room, and is not yet counted elsewhere.
 	storing int64
+	// renewals counts those that came in time, and wait for the turn. The lease waits for them.
+	renewals int
 	// gone is why it is being ended.
 	gone        error
 	lease, idle *time.Timer

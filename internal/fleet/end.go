@@ -56,7 +56,7 @@ func (f *Fleet) setLease(b *box) {
 		f.mu.Lock()
 		defer f.mu.Unlock()
 		switch {
-		case b.gone != nil || f.closed:
+		case b.gone != nil || f.closed || b.renewals > 0:
 		case time.Now().Before(b.Expires):
 			f.setLease(b)
 		default:
@@ -64,6 +64,24 @@ func (f *Fleet) setLease(b *box) {
 			f.background(func() { f.end(b, "expired") })
 		}
 	})
+}
+
+// holdLease keeps a lease from ending until the function that it returns is called.
+func (f *Fleet) holdLease(who Caller, id string) (release func()) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	b, err := f.find(who, id)
+	if err != nil {
+		return func() {}
+	}
+	b.renewals++
+	return func() {
+		f.mu.Lock()
+		defer f.mu.Unlock()
+		if b.renewals--; b.gone == nil {
+			f.setLease(b)
+		}
+	}
 }
 
 // end does away with a sandbox that has been marked as gone. Its quota and its volumes are free

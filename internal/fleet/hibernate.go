@@ -28,6 +28,11 @@ func (f *Fleet) Hibernate(ctx context.Context, who Caller, id string) (s api.San
 		err := f.hibernate(b, onRequest)
 		f.mu.Lock()
 		defer f.mu.Unlock()
+		// It may still be waiting to be resumed after a restart.
+		if b.Resume && b.gone == nil {
+			b.Resume = false
+			f.save(b, "")
+		}
 		s = f.describe(b)
 		return err
 	})
@@ -66,9 +71,9 @@ func (f *Fleet) hibernate(b *box, why occasion) error {
 	s.end(api.Errorf(api.Conflict, "sandbox %s was hibernated during the call; what the call started goes on once it wakes", b.id))
 	awaitCalls()
 
-	m.noteChanges(b.ctx)
 	files, err := f.write(b.ctx, m, true)
 	if err == nil {
+		m.noteChanges(b.ctx) // Only now that it is frozen can no change slip in before the wake.
 		if err = f.commitHibernation(b, m, files, why); err != nil {
 			f.discard(files)
 		}

@@ -25,7 +25,8 @@ func (f *Fleet) readManifest(s stored) (*manifest, error) {
 	case man.Version > manifestVersion:
 		return nil, api.Errorf(api.Conflict, "its snapshot was taken by a newer belljar; update this one")
 	case err != nil || man.Plan == nil:
-		return nil, fmt.Errorf("cannot read the snapshot in %s: %w", dir, err)
+		f.config.Log.Error("a snapshot cannot be read", "folder", dir, "error", err)
+		return nil, api.Errorf(api.Conflict, "its snapshot cannot be read; ask the operator, whose log says why")
 	}
 	man.dir = filepath.Join(dir, memoryName)
 	return man, nil

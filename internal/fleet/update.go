@@ -13,6 +13,9 @@ func (f *Fleet) Update(ctx context.Context, who Caller, id string, u api.Update)
 	if err := cmp.Or(checkLease(u.TTL), checkLabels(u.Labels), checkEnv(u.Env), checkIdle(*cmp.Or(u.Idle, new(api.Seconds)))); err != nil {
 		return s, err
 	}
+	if u.TTL > 0 {
+		defer f.holdLease(who, id)()
+	}
 	err = f.inTurn(ctx, who, id, func(b *box) error {
 		f.mu.Lock()
 		r, err := f.updated(who, b.record, u)
@@ -28,6 +31,7 @@ func (f *Fleet) Update(ctx context.Context, who Caller, id string, u api.Update)
 		if m != nil && r.Record && !wasRecorded {
 			m.record(b.ctx, b.activity)
 		} else if m != nil && !r.Record {
+			m.noteChanges(b.ctx)
 			m.stopRecording()
 		}
 		f.mu.Lock()

@@ -105,6 +105,9 @@ func (f *Fleet) run(b *box, m *machine) {
 	})
 }
 
+// idleRetry spaces the tries at a hibernation that fails, since each may freeze the guest and write all of it.
+const idleRetry = time.Minute
+
 // setIdle counts a sandbox's idle time from now. The caller holds f.mu.
 func (f *Fleet) setIdle(b *box) {
 	if b.idle != nil {
@@ -123,6 +126,9 @@ func (f *Fleet) setIdle(b *box) {
 			defer b.endTurn()
 			if err := f.hibernate(b, forIdleness); err != nil && b.ctx.Err() == nil {
 				f.config.Log.Warn("an idle sandbox could not be hibernated", "sandbox", b.id, "error", err)
+				f.mu.Lock()
+				defer f.mu.Unlock()
+				b.idle.Reset(max(b.Idle.Duration(), idleRetry))
 			}
 		})
 	})
