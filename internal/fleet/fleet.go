@@ -18,8 +18,6 @@ import (
 	"slices"
 	"sync"
 
-	"golang.org/x/sync/errgroup"
-
 	"belljar/internal/api"
 	"belljar/internal/gateway"
 	"belljar/internal/image"
@@ -131,29 +129,37 @@ func (f *Fleet) Close() error {
 	f.mu.Unlock()
 	f.stop()
 
-	var group errgroup.Group
-	group.SetLimit(cap(f.starts))
+	var parking sync.WaitGroup
+	slots := make(chan struct{}, cap(f.starts))
 	errs := make([]error, len(boxes))
 	for i, b := range boxes {
-		group.Go(func() error {
-			if err := f.park(b); err != nil {
+		parking.Go(func() {
+			if err := f.park(b, slots); err != nil {
 				errs[i] = fmt.Errorf("sandbox %s is lost: %w", b.id, err)
 			}
-			return nil
 		})
 	}
-	_ = group.Wait() // Its tasks fail only into errs.
+	parking.Wait()
 	f.tasks.Wait()
 	f.blanks.keepOnly(nil)
-	return errors.Join(append(errs, f.config.Store.Now())...)
+	return errors.Join(errors.Join(errs...), f.config.Store.Now())
 }
 
 // park is a sandbox's part of a clean stop.
-func (f *Fleet) park(b *box) error {
+func (f *Fleet) park(b *box, slots chan struct{}) error {
 	b.turn <- struct{}{}
 	defer b.endTurn()
 	defer b.activity.close()
-	err := f.hibernate(b, forStop)
+	f.mu.Lock()
+	m := b.machine
+	f.mu.Unlock()
+	// Guests that are silent are waited for side by side, and keep no other from its slot.
+	err := m.answers(b.ctx)
+	if err == nil {
+		slots <- struct{}{}
+		err = f.hibernate(b, forStop)
+		<-slots
+	}
 	f.mu.Lock()
 	b.stopTimers()
 	m, gone := b.machine, b.gone != nil

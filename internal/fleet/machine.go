@@ -174,6 +174,16 @@ func (m *machine) whyEnded() string {
 	return "its kernel ended unexpectedly"
 }
 
+// answers fails if the guest's agent has been stopped, as its root can do. m may be nil.
+func (m *machine) answers(ctx context.Context) error {
+	if m != nil {
+		if _, err := m.agent.Ports(ctx); errors.Is(err, guest.ErrGone) {
+			return api.Errorf(api.GuestFailed, "the sandbox does not answer, so it cannot be saved")
+		}
+	}
+	return nil
+}
+
 // thaw lets a guest go on that was frozen for a hibernation. If that fails it has ended, which its watcher tells.
 func (m *machine) thaw() { _ = m.instance.Freeze(context.Background(), false) }
 

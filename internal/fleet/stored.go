@@ -106,6 +106,9 @@ func (f *Fleet) write(ctx context.Context, m *machine, freeze bool) (s stored, e
 			_ = os.RemoveAll(dir)
 		}
 	}()
+	if err := m.answers(ctx); err != nil {
+		return s, err
+	}
 	man := manifest{Version: manifestVersion, Runtime: f.config.Runtime.Version(), Plan: m.plan}
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return s, err
