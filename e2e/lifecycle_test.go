@@ -298,3 +298,10 @@ func TestAPoolOfAContainerImage(t *testing.T) {
 	equal(t, "a copy that slept", s.says(child, "cat /app/note; echo $v"), "from the image\nand more\nkept")
 	equal(t, "identities are the same", s.says(child, "cat /etc/machine-id") == s.says(id, "cat /etc/machine-id"), false)
 }
+
+func TestNoSignalEndsOrStopsTheAgent(t *testing.T) {
+	s := newMachine(t).serve("")
+	id := s.claim(api.Claim{})
+	s.says(id, "kept=yes; for n in $(seq 64); do kill -$n 1; done; true")
+	equal(t, "its memory", s.says(id, "echo $kept"), "yes")
+}

@@ -41,17 +41,23 @@ func (o runOptions) root(spec *sandbox.Spec) (img image.Image, release func(), e
 	defer stop()
 	progress := startProgress()
 	defer progress.stop()
-	loaded, err := vet.LoadImage(ctx, w, imagesDir(), asked, progress.set)
+	if img, err = loadContainer(ctx, w, asked, spec.Mounts, progress.set); err != nil {
+		release()
+		return img, nil, cmp.Or(context.Cause(ctx), fmt.Errorf("--image %s: %w", img.Name, err))
+	}
+	spec.Root, spec.Layers, spec.Overlays = img.Root, img.Container.Dir, img.Container.Overlays
+	return img, release, nil
+}
+
+// loadContainer gives an image's name even when it fails, since what was asked for may hold a password.
+func loadContainer(ctx context.Context, w *worker.Worker, asked source.Target, mounts []sandbox.Mount, progress func(string)) (img image.Image, err error) {
+	loaded, err := vet.LoadImage(ctx, w, imagesDir(), asked, progress)
 	if err == nil && loaded.Container.Platform != image.Platform {
 		err = fmt.Errorf("it is for %s; give an image for %s", loaded.Container.Platform, image.Platform)
 	}
 	if err == nil {
-		img, err = image.FromContainer(loaded.Name, loaded.Container, spec.Mounts)
+		img, err = image.FromContainer(loaded.Name, loaded.Container, mounts)
 	}
-	if err != nil {
-		release()
-		return img, nil, cmp.Or(context.Cause(ctx), fmt.Errorf("--image %s: %w", loaded.Name, err))
-	}
-	spec.Root, spec.Layers, spec.Overlays = img.Root, img.Container.Dir, img.Container.Overlays
-	return img, release, nil
+	img.Name = loaded.Name
+	return img, err
 }

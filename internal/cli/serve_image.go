@@ -2,13 +2,11 @@ package cli
 
 import (
 	"context"
-	"fmt"
 	"strings"
 	"sync"
 
 	"belljar/internal/image"
 	"belljar/internal/sandbox"
-	"belljar/internal/vet"
 	"belljar/internal/vet/source"
 	"belljar/internal/vet/worker"
 )
@@ -32,21 +30,15 @@ func (s *servedImages) load(ctx context.Context, name string, mounts []sandbox.M
 	if err != nil {
 		return image.Image{}, err
 	}
-	loaded, err := vet.LoadImage(ctx, w, imagesDir(), asked, func(string) {})
-	if err == nil && loaded.Container.Platform != image.Platform {
-		err = fmt.Errorf("it is for %s; give an image for %s", loaded.Container.Platform, image.Platform)
-	}
-	if err == nil && shares(sandbox.Mount{Source: w.Dir()}, loaded.Container.Dir) {
+	img, err := loadContainer(ctx, w, asked, mounts, func(string) {})
+	if err == nil && shares(sandbox.Mount{Source: w.Dir()}, img.Container.Dir) {
 		s.mu.Lock()
 		s.keepers = append(s.keepers, w)
 		s.mu.Unlock()
 	} else {
 		_ = w.Close() // The next run sweeps up what is left.
 	}
-	if err != nil {
-		return image.Image{}, err
-	}
-	return image.FromContainer(loaded.Name, loaded.Container, mounts)
+	return img, err
 }
 
 func (s *servedImages) close() {

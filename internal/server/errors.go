@@ -55,7 +55,7 @@ func (c *call) refuse(ctx context.Context, err error) {
 
 func apiError(err error) *api.Error {
 	if e, ok := errors.AsType[*api.Error](err); ok {
-		return &api.Error{Code: e.Code, Message: text.Cut(e.Message, 4*mostText)}
+		return &api.Error{Code: e.Code, Message: text.Cut(err.Error(), 4*mostText)}
 	}
 	code, message := api.Internal, err.Error()
 	if refusal, ok := errors.AsType[*guest.Refusal](err); ok {

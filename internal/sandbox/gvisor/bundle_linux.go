@@ -52,7 +52,7 @@ func (b bundle) prepare(o order) (*config.Config, *specs.Spec, error) {
 	err = flags.Parse([]string{
 		"--root=" + string(b), "--log=" + b.path("log"), "--log-format=json", "--pod-init-config=" + b.path("monitor.json"),
 		"--network=none", "--gofer-network-namespace=new", "--overlay2=none", "--file-access-mounts=exclusive",
-		"--ignore-cgroups", "--host-settings=ignore",
+		"--ignore-cgroups", "--signal-unkillable-policy=linux", "--host-settings=ignore",
 		// A copy has a new gateway, which knows none of the old connections.
 		"--allow-live-tcp-migration=false",
 	})
