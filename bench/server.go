@@ -157,10 +157,10 @@ func (s served) clone(name string) error {
 				claims.Wait()
 				return nil
 			})
-			for _, id := range ids {
-				errs = append(errs, s.Release(s.ctx, id))
+			for i, id := range ids {
+				errs[i] = errors.Join(errs[i], s.Release(s.ctx, id))
 			}
-			return took / time.Duration(n), errors.Join(append(errs, s.settle())...)
+			return took / time.Duration(n), errors.Join(errors.Join(errs...), s.settle())
 		}
 	}
 	return measureEach(regexp.MustCompile(""), []pair{
