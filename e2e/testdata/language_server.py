@@ -16,7 +16,11 @@ def send(**message):
 
 def faults(uri):
     lines = enumerate(texts[uri].splitlines())
-    return [{"range": {"start": {"line": n, "character": 0}}, "message": line} for n, line in lines if "BAD" in line]
+    return [
+        {"range": {"start": {"line": n, "character": 0}}, "message": line}
+        for n, line in lines
+        if "BAD" in line
+    ]
 
 
 while header := sys.stdin.buffer.readline():
@@ -30,7 +34,11 @@ while header := sys.stdin.buffer.readline():
         answers["root"] = params["rootUri"]
         send(id=id, result={"capabilities": {"hoverProvider": True, "diagnosticProvider": pull and {}}})
     elif method == "initialized":
-        send(id="settings", method="workspace/configuration", params={"items": [{"section": "a.b"}, {"section": "c"}]})
+        send(
+            id="settings",
+            method="workspace/configuration",
+            params={"items": [{"section": "a.b"}, {"section": "c"}]},
+        )
         send(id="odd", method="odd/request")
     elif method in ("textDocument/didOpen", "textDocument/didChange"):
         texts[uri] = params.get("contentChanges", [params["textDocument"]])[0]["text"]

@@ -26,7 +26,7 @@ class Flood(socketserver.StreamRequestHandler):
         while True:
             try:
                 sent += self.request.send(bytes(65536))
-            except socket.timeout:
+            except TimeoutError:
                 note("held", sent)
                 self.request.settimeout(None)
             except OSError:
@@ -75,7 +75,9 @@ class Web(BaseHTTPRequestHandler):
         self.send_response(101)
         self.send_header("Upgrade", "websocket")
         self.send_header("Connection", "Upgrade")
-        self.send_header("Sec-WebSocket-Accept", base64.b64encode(hashlib.sha1(key.encode()).digest()).decode())
+        self.send_header(
+            "Sec-WebSocket-Accept", base64.b64encode(hashlib.sha1(key.encode()).digest()).decode()
+        )
         self.end_headers()
         while head := self.rfile.read(6):
             data = bytes(b ^ head[2 + i % 4] for i, b in enumerate(self.rfile.read(head[1] & 127)))

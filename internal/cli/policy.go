@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"fmt"
@@ -124,7 +123,7 @@ func acceptCommand() *cobra.Command {
 			for _, change := range pending.Changes {
 				fmt.Println(change)
 			}
-			if dryRun || !confirm("Accept this?") {
+			if dryRun || term.IsTerminal(int(os.Stdin.Fd())) && !agrees("Accept this?") {
 				return exit{code: 1}
 			}
 			if err := g.Accept(pending); err != nil {
@@ -136,17 +135,6 @@ func acceptCommand() *cobra.Command {
 	}
 	command.Flags().BoolVar(&dryRun, "dry-run", false, "only show it, and exit with 1 if there is anything")
 	return command
-}
-
-// confirm asks on a terminal. Elsewhere, the command was the answer.
-func confirm(question string) bool {
-	if !term.IsTerminal(int(os.Stdin.Fd())) {
-		return true
-	}
-	fmt.Fprint(os.Stderr, question, " [y/N] ")
-	answer, _ := bufio.NewReader(os.Stdin).ReadString('\n')
-	answer = strings.ToLower(strings.TrimSpace(answer))
-	return answer == "y" || answer == "yes"
 }
 
 func updateCommand() *cobra.Command {
