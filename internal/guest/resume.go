@@ -126,8 +126,8 @@ func (l *Line) Restart() bool {
 		return false
 	}
 	_ = old.Close()
-	token := make([]byte, tokenSize)
-	_, _ = rand.Read(token) // It cannot fail.
+	// The token is text. With a hello's byte in front, it could complete the echo of a part of one.
+	token := []byte(rand.Text()[:tokenSize])
 	next := &session{line: l, bootID: l.bootID()}
 	for seen, err := old.last, error(nil); err == nil; seen, err = readOn(l.in, seen) {
 		var found bool
