@@ -1,6 +1,7 @@
 package share
 
 import (
+	"flag"
 	"os"
 	"os/exec"
 	"slices"
@@ -12,6 +13,14 @@ import (
 	"belljar/internal/sandbox"
 	"belljar/internal/sandbox/gvisor/fence"
 )
+
+// TestMain fixes the seed of the property tests. The flag -rapid.seed overrides it.
+func TestMain(m *testing.M) {
+	if err := flag.Set("rapid.seed", "1"); err != nil {
+		panic(err)
+	}
+	m.Run()
+}
 
 // home makes a home folder with a script.
 func home(t *testing.T, script string) string {

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"flag"
 	"fmt"
 	"log/slog"
 	"net/netip"
@@ -18,6 +19,14 @@ import (
 	"belljar/internal/api"
 	"belljar/internal/fleet"
 )
+
+// TestMain fixes the seed of the property tests. The flag -rapid.seed overrides it.
+func TestMain(m *testing.M) {
+	if err := flag.Set("rapid.seed", "1"); err != nil {
+		panic(err)
+	}
+	m.Run()
+}
 
 const whole = `version: 1
 listen: 8080

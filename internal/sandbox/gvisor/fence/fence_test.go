@@ -2,6 +2,7 @@ package fence
 
 import (
 	"errors"
+	"flag"
 	"os"
 	"path/filepath"
 	"strings"
@@ -12,6 +13,14 @@ import (
 
 	"belljar/internal/sandbox"
 )
+
+// TestMain fixes the seed of the property tests. The flag -rapid.seed overrides it.
+func TestMain(m *testing.M) {
+	if err := flag.Set("rapid.seed", "1"); err != nil {
+		panic(err)
+	}
+	m.Run()
+}
 
 func TestNames(t *testing.T) {
 	f := New(sandbox.Mount{
