@@ -77,7 +77,7 @@ func (b bench) egressCost(only *regexp.Regexp) error {
 	} {
 		row.dir, row.authority = b.dir, authority
 		rows = append(rows, pair{
-			name: "egress: 64 MiB over " + row.name, baseline: "an unchecked splice", target: 1.25, rounds: 5,
+			name: "egress: 64 MiB over " + row.name, baseline: "an unchecked splice", target: 1.25, rounds: 21,
 			ours:   func() (time.Duration, error) { return row.time(row.policed) },
 			theirs: func() (time.Duration, error) { return row.time(splice) },
 		})
