@@ -18,6 +18,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"belljar/internal/bounded"
 	"belljar/internal/image"
 	"belljar/internal/signing"
 	"belljar/internal/text"
@@ -191,8 +192,8 @@ func fetchDocument(ctx context.Context, url string) ([]byte, error) {
 
 // decodeDocument also takes what a Windows shell makes of redirected output: a BOM, or UTF-16.
 func decodeDocument(r io.Reader) ([]byte, error) {
-	data, err := io.ReadAll(io.LimitReader(r, maxDocument+1))
-	if len(data) > maxDocument {
+	data, err := bounded.ReadAll(r, maxDocument)
+	if errors.Is(err, bounded.ErrTooLarge) {
 		return nil, fmt.Errorf("it is larger than %d MiB, which no report or key set is", maxDocument>>20)
 	}
 	if data = text.Unmark(data); crowded(data) {

@@ -108,7 +108,10 @@ func (cfg *config) attempt(ctx context.Context, transport http.RoundTripper, r r
 	} else {
 		err = r.consume(resp, body)
 	}
+	_, tooMuch := errors.AsType[excess](err)
 	switch {
+	case tooMuch:
+		return fail(errTooLarge, "cannot get %s: %v. Ask whoever runs %s", r.what, err, host)
 	case errors.Is(body.err, errTooLarge):
 		return fail(errTooLarge, "cannot get %s: it is larger than the limit of %s. Choose a smaller release, or ask whoever runs %s", r.what, byteSize(r.limit.bytes), host)
 	case body.err != nil:

@@ -2,6 +2,7 @@ package registry
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json/jsontext"
 	"encoding/json/v2"
 	"io"
@@ -95,25 +96,70 @@ func loosely[T any](raw jsontext.Value) (value T) {
 }
 
 // parsePackument reads a full or an abbreviated document that came from base.
-func parsePackument(r io.Reader, name string, base *url.URL) (*packument, error) {
-	var p packument
+func parsePackument(from io.Reader, name string, base *url.URL) (*packument, error) {
+	p, r := &packument{Name: name}, newEntryReader(from)
+	var kept tally
+	labels := func(into *map[string]text) error {
+		*into = map[string]text{}
+		return r.members(func(key string) error {
+			var label text
+			err := label.UnmarshalJSONFrom(r.dec)
+			(*into)[key] = label
+			return cmp.Or(err, kept.add(labelWeight+len(key)+len(label)))
+		})
+	}
+	version := func(version string) error {
+		var m *manifest
+		if err := json.UnmarshalDecode(r.dec, &m); err != nil || m == nil || !validFilePart(version) {
+			return err
+		}
+		p.add(version, m, base)
+		return kept.add(m.weight() + len(base.Path))
+	}
+	var named text
+	err := r.members(func(key string) error {
+		switch key {
+		case "name":
+			return named.UnmarshalJSONFrom(r.dec)
+		case "dist-tags":
+			return labels(&p.Tags)
+		case "time":
+			return labels(&p.Times)
+		case "versions":
+			p.Versions = map[string]*manifest{}
+			return r.members(version)
+		}
+		return r.dec.SkipValue()
+	})
+	if err == nil {
+		err = r.end()
+	}
 	// A package that was unpublished has times and no versions.
-	if err := json.UnmarshalRead(r, &p, tolerant()); err != nil || p.Versions == nil && p.Times == nil && p.Name == "" {
-		return nil, errMalformed
+	if err != nil || p.Versions == nil && p.Times == nil && named == "" {
+		return nil, unparsed(err)
 	}
-	p.Name, p.Hosts = name, nil
-	for version, m := range p.Versions {
-		if m == nil || !validFilePart(version) {
-			delete(p.Versions, version)
-			continue
-		}
-		m.trim(name, version)
-		if u, err := base.Parse(string(m.Dist.Tarball)); err == nil && m.Dist.Tarball != "" {
-			m.Dist.Tarball = text(u.String())
-			p.Hosts = addHost(p.Hosts, lowerHostname(u))
-		}
+	return p, nil
+}
+
+func (p *packument) add(version string, m *manifest, base *url.URL) {
+	m.trim(p.Name, version)
+	if u, err := base.Parse(string(m.Dist.Tarball)); err == nil && m.Dist.Tarball != "" {
+		m.Dist.Tarball = text(u.String())
+		p.Hosts = addHost(p.Hosts, lowerHostname(u))
 	}
-	return &p, nil
+	p.Versions[version] = m
+}
+
+// weight is about the memory that a trimmed manifest takes.
+func (m *manifest) weight() int {
+	weight := releaseWeight + len(m.Version) + len(m.Commit) + len(m.Dist.Tarball) + len(m.Dist.Integrity) + len(m.Dist.Shasum)
+	for _, raw := range []jsontext.Value{
+		m.Dependencies, m.Optional, m.Peers, m.PeersMeta, m.Accept, m.Bundle, m.Bundled,
+		m.OS, m.CPU, m.Libc, m.Bin, m.Engines, m.Deprecated, m.InstallScript, m.Shrinkwrap,
+	} {
+		weight += len(raw)
+	}
+	return weight
 }
 
 func (m *manifest) trim(name, version string) {

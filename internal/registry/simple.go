@@ -3,7 +3,6 @@ package registry
 import (
 	"cmp"
 	"encoding/json/jsontext"
-	"encoding/json/v2"
 	"errors"
 	"io"
 	"net/url"
@@ -23,6 +22,7 @@ type project struct {
 	Name  string
 	Files []pypiFile
 	Hosts []string
+	kept  tally
 }
 
 type pypiFile struct {
@@ -81,12 +81,12 @@ func parseSimpleJSON(r io.Reader, name string, base *url.URL) (*project, error) 
 			Provenance     jsontext.Value    `json:"provenance"`
 		} `json:"files"`
 	}
-	err := json.UnmarshalRead(r, &page, tolerant())
+	err := readPage(r, &page)
 	if err := checkAPIVersion(name, string(loosely[map[string]text](page.Meta)["api-version"])); err != nil {
 		return nil, err
 	}
 	if err != nil || page.Files == nil {
-		return nil, errMalformed
+		return nil, unparsed(err)
 	}
 	p := &project{Name: name}
 	for _, entry := range page.Files {
@@ -110,7 +110,9 @@ func parseSimpleJSON(r io.Reader, name string, base *url.URL) (*project, error) 
 		if kind := metadata.Kind(); kind == 't' || kind == '{' {
 			f.HasMetadata, f.MetadataIntegrity = true, parseHexes(loosely[map[string]string](metadata)).sri()
 		}
-		p.add(f, base)
+		if err := p.admit(f, base); err != nil {
+			return nil, err
+		}
 	}
 	return p, nil
 }
@@ -119,11 +121,12 @@ func parseSimpleJSON(r io.Reader, name string, base *url.URL) (*project, error) 
 func parseSimpleHTML(r io.Reader, name string, base *url.URL) (*project, error) {
 	p := &project{Name: name}
 	tokens := html.NewTokenizer(r)
+	tokens.SetMaxBuf(maxTag)
 	for {
 		switch tokens.Next() {
 		case html.ErrorToken:
 			if !errors.Is(tokens.Err(), io.EOF) {
-				return nil, errMalformed
+				return nil, unparsed(tokens.Err())
 			}
 			return p, nil
 		case html.StartTagToken, html.SelfClosingTagToken:
@@ -139,7 +142,9 @@ func parseSimpleHTML(r io.Reader, name string, base *url.URL) (*project, error) 
 					}
 				}
 			case "a":
-				p.add(parseAnchor(tag), base)
+				if err := p.admit(parseAnchor(tag), base); err != nil {
+					return nil, err
+				}
 			}
 		}
 	}
