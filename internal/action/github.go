@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"belljar/internal/bounded"
 	"belljar/internal/outward"
 	"belljar/internal/retry"
 	"belljar/internal/text"
@@ -141,7 +142,7 @@ func (g github) send(ctx context.Context, method, path string, body []byte, into
 		return nil, err
 	}
 	defer response.Body.Close()
-	answer, header := json.NewDecoder(io.LimitReader(response.Body, maxAnswer)), response.Header
+	answer, header := json.NewDecoder(bounded.JSON(io.LimitReader(response.Body, maxAnswer))), response.Header
 	if response.StatusCode/100 == 2 {
 		if err := answer.Decode(into); err != nil {
 			return header, fmt.Errorf("cannot read GitHub's answer: %w", err)

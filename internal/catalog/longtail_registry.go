@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"belljar/internal/bounded"
 	"belljar/internal/outward"
 	"belljar/internal/retry"
 	"belljar/internal/text"
@@ -92,7 +93,7 @@ func parseRegistryPage(data []byte) (listings []vetapi.Listing, next string, err
 		Servers  *[]json.RawMessage
 		Metadata *struct{ NextCursor string }
 	}
-	if json.Unmarshal(data, &page) != nil || page.Servers == nil && page.Metadata == nil {
+	if bounded.Heavy(data) || json.Unmarshal(data, &page) != nil || page.Servers == nil && page.Metadata == nil {
 		return nil, "", errors.New("its answer is not a list of servers; check that it serves /v0.1/servers")
 	}
 	if page.Metadata != nil {

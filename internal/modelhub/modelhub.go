@@ -15,6 +15,7 @@ import (
 	"strings"
 	"time"
 
+	"belljar/internal/bounded"
 	"belljar/internal/outward"
 	"belljar/internal/retry"
 )
@@ -56,7 +57,7 @@ func Open(ctx context.Context, name, revision string, guard *outward.Guard) (*Mo
 		return nil, err
 	}
 	defer response.Body.Close()
-	if json.NewDecoder(io.LimitReader(response.Body, maxListing)).Decode(m) != nil || !regexp.MustCompile(`^[0-9a-f]{40,64}$`).MatchString(m.Commit) {
+	if json.NewDecoder(bounded.JSON(io.LimitReader(response.Body, maxListing))).Decode(m) != nil || !regexp.MustCompile(`^[0-9a-f]{40,64}$`).MatchString(m.Commit) {
 		return nil, errors.New("the hub's answer is not a model's listing; check HF_ENDPOINT")
 	}
 	return m, nil

@@ -19,6 +19,7 @@ import (
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 
+	"belljar/internal/bounded"
 	"belljar/internal/image"
 	"belljar/internal/text"
 )
@@ -85,6 +86,8 @@ func readDocument(r io.Reader) ([]byte, error) {
 	data, err := io.ReadAll(io.LimitReader(r, maxDocument+1))
 	if len(data) > maxDocument {
 		return nil, fmt.Errorf("its manifest or configuration is larger than %d MiB; treat the image as unsafe", maxDocument>>20)
+	} else if bounded.Heavy(data) {
+		return nil, errors.New("its manifest or configuration has too many values; treat the image as unsafe")
 	}
 	return data, err
 }

@@ -18,6 +18,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"belljar/internal/bounded"
 	"belljar/internal/retry"
 )
 
@@ -78,7 +79,7 @@ func (a api) lookup(ctx context.Context, packages []Package) (map[Package][]*rec
 	ctx, cancel := context.WithTimeoutCause(ctx, a.total, errSlow)
 	defer cancel()
 
-	found, err := session{a, &http.Client{Transport: transport}}.lookup(ctx, packages)
+	found, err := session{a, &http.Client{Transport: transport}, new(bounded.Scale)}.lookup(ctx, packages)
 	if err != nil {
 		return nil, fmt.Errorf("OSV at %s %w; to check offline, set BELLJAR_OSV to the path of an export", u.Host, err)
 	}
@@ -89,6 +90,7 @@ func (a api) lookup(ctx context.Context, packages []Package) (map[Package][]*rec
 type session struct {
 	api
 	client *http.Client
+	scale  *bounded.Scale
 }
 
 func (s session) lookup(ctx context.Context, packages []Package) (map[Package][]*record, error) {
@@ -200,11 +202,13 @@ func (s session) attempt(parent context.Context, method, path string, body []byt
 	resp, err := s.client.Do(req)
 	if err == nil {
 		defer resp.Body.Close()
-		data, err = io.ReadAll(io.LimitReader(resp.Body, maxRecordBytes))
+		data, err = io.ReadAll(s.scale.JSON(io.LimitReader(resp.Body, maxRecordBytes)))
 	}
 	switch {
 	case parent.Err() != nil:
 		return nil, context.Cause(parent)
+	case errors.Is(err, bounded.ErrTooLarge):
+		return nil, errTooMany
 	case err != nil && (resp != nil || retry.Broken(err)):
 		return nil, passing{errUnreachable, 0}
 	case err != nil:

@@ -15,6 +15,8 @@ import (
 	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
+
+	"belljar/internal/bounded"
 )
 
 // export is a copy of the database on disk: a zip, or a folder of records and zips.
@@ -102,7 +104,7 @@ func (e entry) readInto(buffer *bytes.Buffer) error {
 	}
 	defer r.Close()
 	buffer.Reset()
-	if _, err = buffer.ReadFrom(io.LimitReader(r, maxRecordBytes+1)); buffer.Len() > maxRecordBytes {
+	if _, err = buffer.ReadFrom(io.LimitReader(r, maxRecordBytes+1)); buffer.Len() > maxRecordBytes || bounded.Heavy(buffer.Bytes()) {
 		return errors.New("it is too large for a record")
 	}
 	return err
