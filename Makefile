@@ -51,7 +51,7 @@ test-dist: build
 
 # Adds what is new in the public surface to its baselines. It never drops a line.
 record-surface:
-	BELLJAR_RECORD_SURFACE=1 go test -count=1 -run '^TestSurface' ./internal/cli ./internal/server ./internal/surface
+	BELLJAR_RECORD_SURFACE=1 go test -count=1 -run '^TestSurface' ./internal/cli ./internal/server/... ./internal/surface
 
 try: build
 	bin/belljar vet npm:@modelcontextprotocol/server-filesystem

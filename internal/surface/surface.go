@@ -13,10 +13,10 @@ import (
 
 const recordVariable = "BELLJAR_RECORD_SURFACE"
 
-// Hold fails unless the facts are those of the named baseline. It is for the tests of a package right below internal/.
+// Hold fails unless the facts are those of the named baseline. It is for the tests of any package below internal/.
 func Hold(t testing.TB, name string, facts []string) {
 	t.Helper()
-	lost, added, err := compare(filepath.Join("..", "surface", "baseline", name+".txt"), facts, os.Getenv(recordVariable) != "")
+	lost, added, err := compare(filepath.Join(baselines(), name+".txt"), facts, os.Getenv(recordVariable) != "")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -26,6 +26,15 @@ func Hold(t testing.TB, name string, facts []string) {
 	if len(added) > 0 {
 		t.Errorf("these are new; if they are to stay for good, run `make record-surface`:\n%s", strings.Join(added, "\n"))
 	}
+}
+
+// baselines finds their folder from that of a package's tests.
+func baselines() string {
+	dir, _ := os.Getwd()
+	for filepath.Base(dir) != "internal" && dir != filepath.Dir(dir) {
+		dir = filepath.Dir(dir)
+	}
+	return filepath.Join(dir, "surface", "baseline")
 }
 
 // compare returns what only the file has, and what only facts has. With record, the file gains the latter unless any is lost.

@@ -23,27 +23,34 @@ func Handler(sandbox func(*http.Request) *client.Sandbox) http.Handler {
 	mux.Handle("GET /files", plain(download))
 	mux.Handle("POST /files", plain(upload))
 	mux.HandleFunc("/", unsupported)
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		// A guest's bytes, and its words in an error, must never be a page on our origin.
-		w.Header().Set("X-Content-Type-Options", "nosniff")
-		w.Header().Set("Content-Security-Policy", "sandbox; default-src 'none'")
-		c := &call{box: sandbox(r), header: r.Header}
-		if c.box == nil {
-			refuse(w, http.StatusBadGateway, goneText)
-			return
-		}
-		if c.user, _, _ = r.BasicAuth(); r.URL.Path == "/files" {
-			c.user = r.URL.Query().Get("username")
-		}
-		control := http.NewResponseController(w)
-		r = r.WithContext(context.WithValue(r.Context(), callKey{}, c))
-		if r.ContentLength == 0 {
-			_ = control.SetReadDeadline(time.Time{})
-		} else {
-			r.Body = &pacedBody{ReadCloser: r.Body, control: control}
-		}
-		mux.ServeHTTP(pacedWriter{w, control}, r)
-	})
+	return handler{mux, sandbox}
+}
+
+type handler struct {
+	mux     *http.ServeMux
+	sandbox func(*http.Request) *client.Sandbox
+}
+
+func (h handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	// A guest's bytes, and its words in an error, must never be a page on our origin.
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	w.Header().Set("Content-Security-Policy", "sandbox; default-src 'none'")
+	c := &call{box: h.sandbox(r), header: r.Header}
+	if c.box == nil {
+		refuse(w, http.StatusBadGateway, goneText)
+		return
+	}
+	if c.user, _, _ = r.BasicAuth(); r.URL.Path == "/files" {
+		c.user = r.URL.Query().Get("username")
+	}
+	control := http.NewResponseController(w)
+	r = r.WithContext(context.WithValue(r.Context(), callKey{}, c))
+	if r.ContentLength == 0 {
+		_ = control.SetReadDeadline(time.Time{})
+	} else {
+		r.Body = &pacedBody{ReadCloser: r.Body, control: control}
+	}
+	h.mux.ServeHTTP(pacedWriter{w, control}, r)
 }
 
 // call is one request.
