@@ -15,7 +15,7 @@ import (
 	"testing"
 )
 
-//go:embed testdata/*.js testdata/*.py
+//go:embed testdata/*.js testdata/*.py testdata/stored/v1/*.json
 var testdata embed.FS
 
 // suite is set once, before any test.

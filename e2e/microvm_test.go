@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -35,6 +36,18 @@ func stopMonitorOf(parent int) bool {
 	return false
 }
 
+// stackKinds lists the endings of the files that microVMs boot from.
+func (m *machine) stackKinds() string {
+	var kinds []string
+	for _, entry := range got(os.ReadDir(m.path("cache/belljar/stack")))(m.T) {
+		if kind := filepath.Ext(entry.Name()); kind != ".lock" && !entry.IsDir() {
+			kinds = append(kinds, kind)
+		}
+	}
+	slices.Sort(kinds)
+	return strings.Join(slices.Compact(kinds), " ")
+}
+
 func TestMicroVMRuns(t *testing.T) {
 	u := newUpstream(t)
 	if u == nil {
@@ -58,6 +71,12 @@ func TestMicroVMRuns(t *testing.T) {
 	equal(t, "after Ctrl-C during a boot that never ends", booting.wait().exits(130, "interrupted").stdout, "")
 
 	u.belljar("doctor").exits(0, "monitor", "kernel", "accelerator", "no security boundary", "booted in")
+
+	// Prune knows every kind of file that was built, and leaves only locks.
+	u.belljar("prune").exits(0, "microVM files")
+	equal(t, "what was used lately", u.stackKinds(), ".cpio .erofs .record .vmlinux")
+	u.belljar("prune", "--all").exits(0, "microVM files")
+	equal(t, "what is left", u.stackKinds(), "")
 }
 
 func TestMicroVMsBesideGVisor(t *testing.T) {
@@ -117,6 +136,8 @@ func TestMicroVMsBesideGVisor(t *testing.T) {
 
 	// The pool that they came from is gone, and its back end is not the server's.
 	s.stop()
+	contains(t, m.belljar("prune", "--all").exits(0, "microVM files").stdout, "in use")
+	equal(t, "what the snapshots keep from a prune", m.stackKinds(), ".erofs")
 	s = m.serve(config[:strings.Index(config, "  vm:")])
 	equal(t, "after a restart", []string{state(id), state(other)}, []string{whole, "gvisor memory file gvisor"})
 	checkCopy("a branch", s.claim(api.Claim{Checkpoint: point.ID}))

@@ -96,6 +96,19 @@ func TestStoredDataOfAServerKeepsOpening(t *testing.T) {
 	})
 }
 
+// A guest keeps these in its own files, so they are in snapshots, and a later server reads them.
+func TestStoredDescriptionsInAGuestKeepOpening(t *testing.T) {
+	m, ctx := newMachine(t), t.Context()
+	s := m.serve(coldPool)
+	box := s.root.Sandbox(s.create())
+	must(t, box.WriteBytes(ctx, "/tmp/.belljar-code/notes/spec.json", []byte(fixture("stored/v1/interpreter.json"))))
+	must(t, box.WriteBytes(ctx, "/tmp/.belljar-lsp/notes", []byte(fixture("stored/v1/language-server.json"))))
+	cell := client.Cell{Interpreter: "notes", Code: "import os; os.environ['TIDE'] + ' in ' + os.getcwd()"}
+	equal(t, "the interpreter", got(box.RunCode(ctx, cell))(t).Value, "'high in /tmp/app'")
+	server := got(box.LanguageServers(ctx))(t)[0]
+	equal(t, "the language server", []string{server.Name, server.Command[0], server.Root, string(server.Settings)}, []string{"notes", "python3", "/tmp", `{"a":1}`})
+}
+
 // hasSample checks that a server holds all that the sample's did. user has the sample's files.
 // A cluster starts a snapshot afresh only if it is told to, which filesOnly does.
 func (s *daemon) hasSample(user *machine, sample string, filesOnly bool) {
