@@ -52,9 +52,12 @@ func rootCommand() *cobra.Command {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.AddCommand(vetCommand(), guardCommand(), policyCommand(), installedCommand(), showCommand(), diffCommand(), explainCommand(), verifyCommand(), keyCommand(), runCommand(), serveCommand(), mcpCommand(), sandboxCommand(), clusterCommand(), doctorCommand(), microvmCommand(), selfcheckCommand())
-	root.AddCommand(actionCommand(), sessionStartCommand(), vetWantedCommand())
-	root.AddCommand(pruneCommand())
+	root.AddCommand(
+		vetCommand(), guardCommand(), policyCommand(), installedCommand(), showCommand(), diffCommand(), explainCommand(), verifyCommand(), keyCommand(),
+		runCommand(), serveCommand(), mcpCommand(), sandboxCommand(), clusterCommand(),
+		doctorCommand(), microvmCommand(), selfcheckCommand(), pruneCommand(),
+		actionCommand(), sessionStartCommand(), vetWantedCommand(),
+	)
 	tendCaches(root)
 	root.InitDefaultHelpCmd()
 	root.InitDefaultCompletionCmd()
@@ -116,4 +119,31 @@ func interruptible() (context.Context, context.CancelFunc) {
 // usage turns a complaint about the command line into an error that says where to read on.
 func usage(command *cobra.Command, format string, args ...any) error {
 	return fmt.Errorf("%s; see `%s --help`", fmt.Sprintf(format, args...), command.CommandPath())
+}
+
+// group makes a command that only holds others.
+func group(use, short string, lists ...[]*cobra.Command) *cobra.Command {
+	command := &cobra.Command{Use: use, Short: short, SuggestionsMinimumDistance: 2, RunE: func(command *cobra.Command, args []string) error {
+		if len(args) == 0 {
+			return command.Help()
+		}
+		if near := command.SuggestionsFor(args[0]); len(near) > 0 {
+			return usage(command, "there is no command %.80q; the nearest is `%s`", args[0], near[0])
+		}
+		return usage(command, "there is no command %.80q", args[0])
+	}}
+	for _, list := range lists {
+		command.AddCommand(list...)
+	}
+	return command
+}
+
+// takes checks that there are from least to most arguments. A most of -1 is no limit.
+func takes(least, most int) cobra.PositionalArgs {
+	return func(command *cobra.Command, args []string) error {
+		if len(args) < least || most >= 0 && len(args) > most {
+			return usage(command, "write it as `%s %s`", command.Parent().CommandPath(), command.Use)
+		}
+		return nil
+	}
 }

@@ -1,14 +1,9 @@
 package cli
 
 import (
-	"bytes"
 	"context"
-	"encoding/json/v2"
 	"fmt"
-	"io"
 	"os"
-	"path/filepath"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -68,7 +63,9 @@ func (o *diffOptions) diff(args [2]string) (err error) {
 	sides := [2]*diffSide{{label: "A"}, {label: "B"}}
 	for i, side := range sides {
 		if isReportFile(args[i]) {
-			err = o.load(ctx, args[i], side)
+			var r storedReport
+			r, err = loadReport(ctx, args[i], o.jwks)
+			side.report, side.unverified = r.Report, r.unverified
 		} else {
 			side.target, err = source.ParseTarget(args[i])
 		}
@@ -103,51 +100,6 @@ func (o *diffOptions) diff(args [2]string) (err error) {
 	if !d.Same {
 		return exit{code: 1}
 	}
-	return nil
-}
-
-// isReportFile goes by a file's ending or its first character. A pipe is never an archive, and cannot be read twice.
-func isReportFile(arg string) bool {
-	info, err := os.Stat(arg)
-	switch isJSON := strings.EqualFold(filepath.Ext(arg), ".json"); {
-	case arg == "-":
-		return true
-	case err != nil:
-		return isJSON && !strings.Contains(arg[len(filepath.VolumeName(arg)):], ":")
-	case info.IsDir():
-		return false
-	case isJSON || !info.Mode().IsRegular():
-		return true
-	}
-	f, err := os.Open(arg)
-	if err != nil {
-		return false
-	}
-	defer f.Close()
-	head, _ := decodeDocument(io.LimitReader(f, 256))
-	return bytes.HasPrefix(bytes.TrimSpace(head), []byte("{"))
-}
-
-func (o *diffOptions) load(ctx context.Context, path string, side *diffSide) error {
-	data, err := readDocument(path)
-	if err != nil {
-		return fmt.Errorf("cannot read the report: %w", err)
-	}
-	r := new(report.Report)
-	if err := json.Unmarshal(data, r); r.Version > report.FormatVersion {
-		return fmt.Errorf("%s has format version %d, which needs a newer belljar", path, r.Version)
-	} else if err != nil || r.Version != report.FormatVersion || r.Verdict == "" {
-		return fmt.Errorf("%s is not a report, which `belljar vet --json` prints", path)
-	}
-	jwks, err := verifyOptions{jwks: o.jwks}.keys(ctx)
-	if err != nil {
-		return err
-	}
-	if _, doubt := report.Verify(data, jwks); doubt != nil {
-		side.unverified = true
-		remark("belljar: %s does not verify: %v", path, doubt)
-	}
-	side.report = r
 	return nil
 }
 

@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"belljar/internal/clients/trial"
 	"belljar/internal/guard"
 	"belljar/internal/image"
 	"belljar/internal/policy"
@@ -20,9 +21,6 @@ import (
 
 // administeredPolicies is where an administrator's policies override the user's.
 const administeredPolicies = "/etc/belljar/policies"
-
-// serverExited starts the message by which a crash is told from a refusal, which has the same exit code.
-const serverExited = "the server exited"
 
 // serverOptions are the flags that say which server is meant.
 type serverOptions struct {
@@ -77,7 +75,7 @@ func guardCommand() *cobra.Command {
 				}
 				code, err := g.Serve(ctx, s, found, guard.Streams{In: os.Stdin, Out: os.Stdout, Err: os.Stderr, Starting: quiet})
 				if err == nil && code != 0 {
-					err = exit{1, fmt.Errorf("%s with code %d", serverExited, code)}
+					err = exit{1, fmt.Errorf("%s with code %d", trial.ServerExited, code)}
 				}
 				return err
 			})

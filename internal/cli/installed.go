@@ -32,8 +32,8 @@ func installedCommand() *cobra.Command {
 			if len(args) > 0 {
 				return usage(command, "installed takes no arguments; for one config, run `belljar vet FILE`")
 			}
-			if o.failOn != "review" && o.failOn != "block" && o.failOn != "none" {
-				return usage(command, "--fail-on takes review, block or none, not %q", o.failOn)
+			if err := o.checkFailOn(command); err != nil {
+				return err
 			}
 			for _, name := range []string{"static-only", "quick", "fresh", "require-run", "fail-on", "accept"} {
 				if !vetting && command.Flags().Changed(name) {
@@ -144,7 +144,7 @@ func (o *vetOptions) installed(found clients.Found, vetting bool) error {
 	}
 	var failed, partial, missed int
 	for _, t := range tools {
-		if o.failOn != "none" && (t.Verdict == report.Block || string(t.Verdict) == o.failOn) {
+		if o.fails(t.Verdict) {
 			failed++
 		}
 		if t.Report == nil {
@@ -185,12 +185,8 @@ func (o *vetOptions) printInstalled(tools []installedTool, problems []clients.Pr
 }
 
 func printTools[T any](tools []T, problems []clients.Problem) error {
-	data, err := show.JSON(struct {
+	return printJSON(struct {
 		Tools    []T               `json:"tools"`
 		Problems []clients.Problem `json:"problems"`
 	}{tools, problems})
-	if err == nil {
-		_, err = os.Stdout.Write(data)
-	}
-	return err
 }

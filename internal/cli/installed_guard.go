@@ -1,12 +1,10 @@
 package cli
 
 import (
-	"bufio"
 	"cmp"
 	"fmt"
 	"io"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -16,6 +14,7 @@ import (
 
 	"belljar/internal/clients"
 	"belljar/internal/clients/backup"
+	"belljar/internal/clients/trial"
 	"belljar/internal/text"
 )
 
@@ -33,12 +32,12 @@ func (g guardingOptions) check(command *cobra.Command, vetting bool) error {
 
 // What --guard and --undo make of a tool.
 const (
-	outcomeReady     = "ready"
+	outcomeReady     = trial.Ready
 	outcomeGuarded   = "guarded"
 	outcomeRestored  = "restored"
 	outcomeLeftAlone = "left alone"
-	outcomeRefused   = "refused"
-	outcomeFailed    = "failed"
+	outcomeRefused   = trial.Refused
+	outcomeFailed    = trial.Failed
 )
 
 // guardedTool is a tool, and what became of it.
@@ -54,17 +53,6 @@ type guardedTool struct {
 
 func withOutcome(tools []*guardedTool, outcomes ...string) []*guardedTool {
 	return slices.DeleteFunc(slices.Clone(tools), func(t *guardedTool) bool { return !slices.Contains(outcomes, t.Outcome) })
-}
-
-// ownPath is this program's absolute path. That of a link on $PATH is better, since it outlasts an upgrade.
-func ownPath() string {
-	self, _ := os.Executable()
-	if link, err := exec.LookPath("belljar"); err == nil && filepath.IsAbs(link) {
-		if real, _ := filepath.EvalSymlinks(link); real == self {
-			return link
-		}
-	}
-	return self
 }
 
 // backups returns the store, and what a client must give as $BELLJAR_HOME, since it may not have our variables.
@@ -121,12 +109,6 @@ func (g guardingOptions) guardAll(found clients.Found) error {
 	return g.conclude(tools, found.Problems, closing)
 }
 
-func agrees(question string) bool {
-	fmt.Fprint(os.Stderr, question+" [y/N] ")
-	answer, _ := bufio.NewReader(os.Stdin).ReadString('\n')
-	return slices.Contains([]string{"y", "yes"}, strings.ToLower(strings.TrimSpace(answer)))
-}
-
 func rewriteAll(store backup.Store, tools []*guardedTool) {
 	for len(tools) > 0 {
 		var rewrites []clients.Rewrite
@@ -146,52 +128,6 @@ func rewriteAll(store backup.Store, tools []*guardedTool) {
 		}
 		tools = tools[len(rewrites):]
 	}
-}
-
-// undoneTool is what --undo knows of a tool, whose entry may be gone.
-type undoneTool struct {
-	Name    string `json:"name"`
-	Config  string `json:"config"`
-	Outcome string `json:"outcome"`
-	Detail  string `json:"detail,omitempty"`
-}
-
-func (g guardingOptions) undoAll(machine clients.Machine) error {
-	store, _, err := backups()
-	if err != nil {
-		return err
-	}
-	undone, err := store.Undo(g.dryRun)
-	if err != nil {
-		return err
-	}
-	var tools []*guardedTool
-	for _, u := range undone {
-		t := &guardedTool{Tool: clients.Tool{Name: u.Name, Config: u.Config}, Outcome: outcomeLeftAlone, Detail: u.Note}
-		switch {
-		case u.Err != nil:
-			t.Outcome, t.Detail = outcomeFailed, "It was not restored: "+u.Err.Error()+"."
-		case u.Restored && g.dryRun:
-			t.Outcome = outcomeReady
-		case u.Restored:
-			t.Outcome = outcomeRestored
-		}
-		tools = append(tools, t)
-	}
-	for _, t := range machine.Find().Tools {
-		if t.Guarded && !slices.ContainsFunc(undone, func(u backup.Undone) bool { return u.Config == t.Config && u.Name == t.Name }) {
-			tools = append(tools, &guardedTool{Tool: t, Outcome: outcomeLeftAlone,
-				Detail: fmt.Sprintf("It is guarded, but %s has no record of its old command. Edit its entry, or set BELLJAR_HOME as it was.", store)})
-		}
-	}
-	closing := "No config was changed."
-	if len(withOutcome(tools, outcomeRestored)) > 0 {
-		closing = "Restart the clients."
-	}
-	if !g.json {
-		printOutcomes(os.Stdout, tools)
-	}
-	return g.conclude(tools, nil, closing)
 }
 
 // printOutcomes lists tools under their configs.

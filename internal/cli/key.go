@@ -1,15 +1,20 @@
 package cli
 
 import (
+	"context"
 	"crypto/ed25519"
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"belljar/internal/server"
 	"belljar/internal/signing"
+	"belljar/report"
 )
 
 // ownKeys returns the JWKS of the key that load gives, and of the retired ones.
@@ -66,4 +71,29 @@ func keyCommand() *cobra.Command {
 		RunE:    printing(signing.Rotate),
 	})
 	return command
+}
+
+// trustedKeys are those that --jwks names, or else the user's own.
+func trustedKeys(ctx context.Context, flag string) ([]byte, error) {
+	if flag == "" {
+		jwks, err := ownKeys(signing.Load)
+		if errors.Is(err, fs.ErrNotExist) {
+			// No key of ours can have signed it. A key that nobody holds gets the same words from Verify.
+			nobodys, _, err := ed25519.GenerateKey(nil)
+			if err != nil {
+				return nil, err
+			}
+			return report.JWKS(nobodys)
+		}
+		return jwks, err
+	}
+	read := readDocument
+	if strings.HasPrefix(flag, "https://") || strings.HasPrefix(flag, "http://") {
+		read = func(url string) ([]byte, error) { return fetchDocument(ctx, url) }
+	}
+	jwks, err := read(flag)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the keys for --jwks: %w", err)
+	}
+	return jwks, nil
 }

@@ -19,6 +19,7 @@ import (
 	"belljar/internal/api"
 	"belljar/internal/sandbox"
 	"belljar/internal/server/config"
+	"belljar/internal/server/logqueue"
 	"belljar/internal/server/mcp"
 )
 
@@ -81,8 +82,8 @@ func (o *mcpOptions) run(command *cobra.Command) (err error) {
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	ctx, stop := interruptible()
 	defer stop()
-	queue := newLogQueue(os.Stderr)
-	defer queue.close()
+	queue := logqueue.New(os.Stderr)
+	defer queue.Close()
 	backend := &mcpBackend{log: slog.New(slog.NewJSONHandler(queue, &slog.HandlerOptions{Level: slog.LevelWarn}))}
 	if err := logVetting(backend.log); err != nil {
 		return err

@@ -125,6 +125,15 @@ func (o *output) put(v show.View, rendered string) error {
 	return nil
 }
 
+// printJSON is for a value with a target's or a guest's text in it.
+func printJSON(value any) error {
+	data, err := show.JSON(value)
+	if err == nil {
+		_, err = os.Stdout.Write(data)
+	}
+	return err
+}
+
 // remark tells the user a line on standard error. Any part of it may be a target's text.
 func remark(format string, args ...any) {
 	fmt.Fprintln(os.Stderr, text.Line(text.Cut(fmt.Sprintf(format, args...), 1000)))

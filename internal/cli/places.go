@@ -3,6 +3,7 @@ package cli
 import (
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 
 	"belljar/internal/homedir"
@@ -43,6 +44,25 @@ func cacheDir() string {
 func scratchDir() string {
 	if cache := cacheDir(); cache != "" {
 		return filepath.Join(cache, "running")
+	}
+	return ""
+}
+
+// ownPath is this program's absolute path. That of a link on $PATH is better, since it outlasts an upgrade.
+func ownPath() string {
+	self, _ := os.Executable()
+	if link, err := exec.LookPath("belljar"); err == nil && filepath.IsAbs(link) {
+		if real, _ := filepath.EvalSymlinks(link); real == self {
+			return link
+		}
+	}
+	return self
+}
+
+// imagesDir holds unpacked container images. It is "" where there is no cache.
+func imagesDir() string {
+	if cache := cacheDir(); cache != "" {
+		return filepath.Join(cache, "images")
 	}
 	return ""
 }

@@ -92,3 +92,11 @@ func parseMount(arg string) (sandbox.Mount, error) {
 	}
 	return mount, nil
 }
+
+// guardMount gives a mount the protections of the mode :guarded.
+func guardMount(mount sandbox.Mount) (sandbox.Mount, error) {
+	// A place that cannot be named holds nothing to hide.
+	state, _ := homeDir()
+	self, _ := os.Executable()
+	return share.Guard(mount, []string{state, cacheDir(), self})
+}

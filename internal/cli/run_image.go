@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"path/filepath"
 
 	"belljar/internal/image"
 	"belljar/internal/sandbox"
@@ -12,14 +11,6 @@ import (
 	"belljar/internal/vet/source"
 	"belljar/internal/vet/worker"
 )
-
-// imagesDir holds unpacked container images. It is "" where there is no cache.
-func imagesDir() string {
-	if cache := cacheDir(); cache != "" {
-		return filepath.Join(cache, "images")
-	}
-	return ""
-}
 
 // root gives a spec the image that the flags ask for. Its files last until release is called.
 func (o runOptions) root(spec *sandbox.Spec) (img image.Image, release func(), err error) {

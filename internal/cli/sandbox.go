@@ -30,23 +30,6 @@ func sandboxCommand() *cobra.Command {
 	return giveExamples(command, sandboxExamples())
 }
 
-// group makes a command that only holds others.
-func group(use, short string, lists ...[]*cobra.Command) *cobra.Command {
-	command := &cobra.Command{Use: use, Short: short, SuggestionsMinimumDistance: 2, RunE: func(command *cobra.Command, args []string) error {
-		if len(args) == 0 {
-			return command.Help()
-		}
-		if near := command.SuggestionsFor(args[0]); len(near) > 0 {
-			return usage(command, "there is no command %.80q; the nearest is `%s`", args[0], near[0])
-		}
-		return usage(command, "there is no command %.80q", args[0])
-	}}
-	for _, list := range lists {
-		command.AddCommand(list...)
-	}
-	return command
-}
-
 // served makes a command's RunE of a function that needs the server. Its context ends at Ctrl-C.
 func served(run func(ctx context.Context, c *client.Client, args []string) error) func(*cobra.Command, []string) error {
 	return func(_ *cobra.Command, args []string) error {
@@ -58,16 +41,6 @@ func served(run func(ctx context.Context, c *client.Client, args []string) error
 		ctx, stop := interruptible()
 		defer stop()
 		return noServer(run(ctx, c, args))
-	}
-}
-
-// takes checks that there are from least to most arguments. A most of -1 is no limit.
-func takes(least, most int) cobra.PositionalArgs {
-	return func(command *cobra.Command, args []string) error {
-		if len(args) < least || most >= 0 && len(args) > most {
-			return usage(command, "write it as `%s %s`", command.Parent().CommandPath(), command.Use)
-		}
-		return nil
 	}
 }
 
@@ -84,4 +57,12 @@ func noServer(err error) error {
 		return fmt.Errorf("%w\nStart one with `belljar serve`, or set BELLJAR_URL and BELLJAR_TOKEN to one that runs", err)
 	}
 	return err
+}
+
+// optional is an argument that may have been left out.
+func optional(args []string, i int) string {
+	if i < len(args) {
+		return args[i]
+	}
+	return ""
 }

@@ -62,11 +62,7 @@ func (o *commandOptions) declare(command *cobra.Command, run func(id string, wor
 		if !utf8.ValidString(strings.Join(slices.Concat(flags.Args(), env, []string{o.Line, o.Dir}), " ")) {
 			return usage(command, "a command and its variables must be UTF-8; pass other bytes as its input, with -i")
 		}
-		o.Timeout, o.Env = api.Seconds(o.timeout.Seconds()), map[string]string{}
-		for _, variable := range env {
-			name, value, _ := strings.Cut(variable, "=")
-			o.Env[name] = value
-		}
+		o.Timeout, o.Env = api.Seconds(o.timeout.Seconds()), byName(env)
 		return run(args[0], flags.Args())
 	}
 	return command

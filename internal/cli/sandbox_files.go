@@ -16,7 +16,6 @@ import (
 
 	"belljar/client"
 	"belljar/internal/api"
-	"belljar/internal/show"
 	"belljar/internal/text"
 )
 
@@ -71,11 +70,7 @@ func (f onFiles) print(value any, inWords func()) error {
 		inWords()
 		return nil
 	}
-	data, err := show.JSON(value)
-	if err == nil {
-		_, err = os.Stdout.Write(data)
-	}
-	return err
+	return printJSON(value)
 }
 
 // shownPath quotes a name that is not UTF-8, so that its bytes can be told.

@@ -81,20 +81,18 @@ func (o *guestOptions) declare(command *cobra.Command) {
 }
 
 func (o *guestOptions) variables() (map[string]string, error) {
-	env := map[string]string{}
-	for _, variable := range o.env {
-		name, value, ok := strings.Cut(variable, "=")
-		if name == "" {
-			return nil, errors.New("--env needs a name, as in --env NAME=VALUE")
-		}
-		if !ok {
-			if value, ok = os.LookupEnv(name); !ok {
-				return nil, fmt.Errorf("--env %s: you have no such variable; set it, or write --env %[1]s=VALUE", name)
-			}
-		}
-		env[name] = value
+	env, err := variables(o.env, false)
+	return byName(env), err
+}
+
+// byName takes variables as NAME=VALUE. The last of a name wins.
+func byName(env []string) map[string]string {
+	values := map[string]string{}
+	for _, variable := range env {
+		name, value, _ := strings.Cut(variable, "=")
+		values[name] = value
 	}
-	return env, nil
+	return values
 }
 
 // egress is nil if no flag speaks of the network.

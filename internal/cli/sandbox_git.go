@@ -26,14 +26,6 @@ func (f *gitFlags) command(use, short string, least, most int, run func(ctx cont
 		}, gitStatusRows)
 }
 
-// optional is an argument that may have been left out.
-func optional(args []string, i int) string {
-	if i < len(args) {
-		return args[i]
-	}
-	return ""
-}
-
 func gitCommands() []*cobra.Command {
 	f := new(gitFlags)
 	status := f.command("status ID", "Show the branch and the changed files", 1, 1,

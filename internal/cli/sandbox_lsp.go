@@ -14,7 +14,6 @@ import (
 
 	"belljar/client"
 	"belljar/internal/api"
-	"belljar/internal/show"
 	"belljar/internal/text"
 )
 
@@ -88,11 +87,7 @@ func lspRequest() *cobra.Command {
 			if err != nil || request.Notify {
 				return err
 			}
-			data, err := show.JSON(reply.Result)
-			if err == nil {
-				_, err = os.Stdout.Write(data)
-			}
-			return err
+			return printJSON(reply.Result)
 		}),
 	}
 	command.Flags().StringVar(&request.Path, "file", "", "the file that it is about, absolute or from the root")

@@ -4,9 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -64,38 +62,4 @@ func drainCommand() *cobra.Command {
 	command := &cobra.Command{Use: "drain", Short: "Have the server refuse new sandboxes; the others run on, or in a cluster move away", Args: takes(0, 0)}
 	off := command.Flags().Bool("off", false, "take new sandboxes again")
 	return showing(command, func(ctx context.Context, c *client.Client, _ []string) (api.Node, error) { return c.Drain(ctx, !*off) }, nodeRows)
-}
-
-func tokenCommand() *cobra.Command {
-	var grant api.Grant
-	create := &cobra.Command{Use: "create --root|--tenant NAME|--sandbox ID", Short: "Make a token, and print it this once", Args: takes(0, 0)}
-	flags := create.Flags()
-	flags.BoolVar(&grant.Root, "root", false, "for the operator; only on the server's own machine")
-	flags.StringVar(&grant.Tenant, "tenant", "", "for the tenant of this `name`")
-	flags.StringVar(&grant.Sandbox, "sandbox", "", "for using the sandbox with this `id`, and nothing else")
-	flags.StringVar(&grant.Name, "name", "", "a `note` on what it is for")
-	showing(create, func(ctx context.Context, c *client.Client, _ []string) (api.Token, error) {
-		return c.CreateToken(ctx, grant)
-	},
-		func(t api.Token) [][]string { return [][]string{{t.Secret}} })
-
-	revoke := forEach("rm ID...", "Revoke tokens, and end their calls under way", (*client.Client).RevokeToken)
-	revoke.Aliases = []string{"revoke"}
-	return plural(collection("token", "List, make and revoke tokens", func(use string) *cobra.Command {
-		return listing(use, "List tokens, without their secrets", (*client.Client).Tokens, "ID TENANT SANDBOX CREATED NAME",
-			func(t api.Token) []string { return []string{t.ID, t.Tenant, t.Sandbox, timeText(t.Created), t.Name} })
-	}, create, revoke, e2bKeyCommand()))
-}
-
-func plural(command *cobra.Command) *cobra.Command {
-	command.Aliases = []string{command.Use + "s"}
-	return command
-}
-
-func reachText(c *api.Ceiling) string {
-	if c == nil {
-		return ""
-	}
-	all := slices.Concat(c.Hosts, c.Private)
-	return strings.Join(all, ", ") + ifSet(len(all) == 0, "none")
 }

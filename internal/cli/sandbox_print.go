@@ -112,3 +112,16 @@ func ifSet[T comparable](value T, text string) string {
 	}
 	return text
 }
+
+func plural(command *cobra.Command) *cobra.Command {
+	command.Aliases = []string{command.Use + "s"}
+	return command
+}
+
+// collection makes a command that lists, with or without ls, and that holds others.
+func collection(use, short string, list func(use string) *cobra.Command, others ...*cobra.Command) *cobra.Command {
+	command := list(use)
+	command.Short, command.Args = short, cobra.NoArgs
+	command.AddCommand(append(others, list("ls"))...)
+	return command
+}

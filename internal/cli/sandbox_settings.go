@@ -152,3 +152,11 @@ func tenantCommand() *cobra.Command {
 		})
 	}, set, forEach("rm NAME...", "Remove tenants, with their tokens, sandboxes, checkpoints and templates", (*client.Client).RemoveTenant)))
 }
+
+func reachText(c *api.Ceiling) string {
+	if c == nil {
+		return ""
+	}
+	all := slices.Concat(c.Hosts, c.Private)
+	return strings.Join(all, ", ") + ifSet(len(all) == 0, "none")
+}

@@ -33,11 +33,3 @@ func snapshotCommands() []*cobra.Command {
 		}, forEach("rm NAME...", "Delete templates", (*client.Client).DeleteTemplate)),
 	}
 }
-
-// collection makes a command that lists, with or without ls, and that holds others.
-func collection(use, short string, list func(use string) *cobra.Command, others ...*cobra.Command) *cobra.Command {
-	command := list(use)
-	command.Short, command.Args = short, cobra.NoArgs
-	command.AddCommand(append(others, list("ls"))...)
-	return command
-}

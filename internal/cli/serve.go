@@ -23,6 +23,7 @@ import (
 	"belljar/internal/sandbox/microvm"
 	"belljar/internal/server"
 	"belljar/internal/server/config"
+	"belljar/internal/server/logqueue"
 )
 
 type serveOptions struct{ listen, config, home string }
@@ -85,8 +86,8 @@ func (o serveOptions) serve() (err error) {
 	if strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' }) {
 		return errors.New("BELLJAR_TOKEN has a space or an odd character in it; use letters and digits, or unset it to have one made")
 	}
-	level, queue := new(slog.LevelVar), newLogQueue(os.Stderr)
-	defer queue.close()
+	level, queue := new(slog.LevelVar), logqueue.New(os.Stderr)
+	defer queue.Close()
 	log := slog.New(slog.NewJSONHandler(queue, &slog.HandlerOptions{Level: level}))
 	if err := logVetting(log); err != nil {
 		return err

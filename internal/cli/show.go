@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"encoding/json/jsontext"
-	"encoding/json/v2"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -46,27 +45,11 @@ func showCommand() *cobra.Command {
 }
 
 func (o *showOptions) show(ctx context.Context, path string) error {
-	data, err := readDocument(path)
-	if err != nil {
-		return fmt.Errorf("cannot read the report: %w", err)
-	}
-	r := new(report.Report)
-	if err := json.Unmarshal(data, r); r.Version > report.FormatVersion {
-		return fmt.Errorf("%s has format version %d, which needs a newer belljar", path, r.Version)
-	} else if err != nil {
-		return fmt.Errorf("%s is not a report, which `belljar vet --json` prints: %w", path, err)
-	} else if r.Version != report.FormatVersion || r.Verdict == "" {
-		return fmt.Errorf("%s is not a report, which `belljar vet --json` prints", path)
-	}
-	jwks, err := verifyOptions{jwks: o.jwks}.keys(ctx)
+	r, err := loadReport(ctx, path, o.jwks)
 	if err != nil {
 		return err
 	}
-	_, doubt := report.Verify(data, jwks)
-	if doubt != nil {
-		remark("belljar: %s does not verify: %v", path, doubt)
-	}
-	target, err := o.targetOf(r)
+	target, err := o.targetOf(r.Report)
 	if err != nil {
 		return err
 	}
@@ -74,14 +57,14 @@ func (o *showOptions) show(ctx context.Context, path string) error {
 	if err != nil {
 		return err
 	}
-	v, err := newView(r, target, list, &o.output)
+	v, err := newView(r.Report, target, list, &o.output)
 	if err != nil {
 		return err
 	}
-	v.Unverified = doubt != nil
+	v.Unverified = r.unverified
 	if o.format.name == "json" {
 		// Our types would add and drop members of another release's report, and so break its signature.
-		data, err := show.JSON(jsontext.Value(data))
+		data, err := show.JSON(jsontext.Value(r.data))
 		if err != nil {
 			return err
 		}

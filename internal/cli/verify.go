@@ -1,35 +1,20 @@
 package cli
 
 import (
-	"bytes"
 	"context"
-	"crypto/ed25519"
 	"encoding/json"
-	"encoding/json/jsontext"
 	"errors"
 	"fmt"
-	"io"
-	"io/fs"
-	"net/http"
-	"os"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
-	"belljar/internal/bounded"
 	"belljar/internal/image"
-	"belljar/internal/signing"
 	"belljar/internal/text"
 	"belljar/internal/vet/source"
 	"belljar/report"
-)
-
-// These bound a report or a key set. A few bytes of JSON can take hundreds once they are decoded.
-const (
-	maxDocument = 256 << 20
-	maxTokens   = 2_000_000
 )
 
 type verifyOptions struct{ jwks, target, maxAge string }
@@ -72,7 +57,7 @@ func (o verifyOptions) verify(ctx context.Context, path string) error {
 	if err != nil {
 		return fmt.Errorf("cannot read the report: %w", err)
 	}
-	jwks, err := o.keys(ctx)
+	jwks, err := trustedKeys(ctx, o.jwks)
 	if err != nil {
 		return err
 	}
@@ -125,30 +110,6 @@ func (o verifyOptions) checkTarget(ctx context.Context, signed report.Target) er
 	return nil
 }
 
-func (o verifyOptions) keys(ctx context.Context) ([]byte, error) {
-	if o.jwks == "" {
-		jwks, err := ownKeys(signing.Load)
-		if errors.Is(err, fs.ErrNotExist) {
-			// No key of ours can have signed it. A key that nobody holds gets the same words from Verify.
-			nobodys, _, err := ed25519.GenerateKey(nil)
-			if err != nil {
-				return nil, err
-			}
-			return report.JWKS(nobodys)
-		}
-		return jwks, err
-	}
-	read := readDocument
-	if strings.HasPrefix(o.jwks, "https://") || strings.HasPrefix(o.jwks, "http://") {
-		read = func(url string) ([]byte, error) { return fetchDocument(ctx, url) }
-	}
-	jwks, err := read(o.jwks)
-	if err != nil {
-		return nil, fmt.Errorf("cannot read the keys for --jwks: %w", err)
-	}
-	return jwks, nil
-}
-
 func parseAge(arg string) (time.Duration, error) {
 	age, err := time.ParseDuration(arg)
 	if number, ok := strings.CutSuffix(arg, "d"); ok {
@@ -160,60 +121,4 @@ func parseAge(arg string) (time.Duration, error) {
 		return 0, fmt.Errorf("--max-age %s is not a length of time; write it like 12h or 7d", arg)
 	}
 	return age, nil
-}
-
-func readDocument(path string) ([]byte, error) {
-	if path == "-" {
-		return decodeDocument(os.Stdin)
-	}
-	f, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer f.Close()
-	return decodeDocument(f)
-}
-
-func fetchDocument(ctx context.Context, url string) ([]byte, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
-	if err != nil {
-		return nil, err
-	}
-	response, err := (&http.Client{Timeout: 30 * time.Second}).Do(request)
-	if err != nil {
-		return nil, err
-	}
-	defer response.Body.Close()
-	if response.StatusCode != http.StatusOK {
-		return nil, fmt.Errorf("the server answered %s; check the address, which for a belljar server ends in /.well-known/jwks.json", response.Status)
-	}
-	return decodeDocument(response.Body)
-}
-
-// decodeDocument also takes what a Windows shell makes of redirected output: a BOM, or UTF-16.
-func decodeDocument(r io.Reader) ([]byte, error) {
-	data, err := bounded.ReadAll(r, maxDocument)
-	if errors.Is(err, bounded.ErrTooLarge) {
-		return nil, fmt.Errorf("it is larger than %d MiB, which no report or key set is", maxDocument>>20)
-	}
-	if data = text.Unmark(data); crowded(data) {
-		return nil, fmt.Errorf("it has over %d names and values, which no report or key set has", maxTokens)
-	}
-	return data, err
-}
-
-// crowded leaves what is not JSON to the decoder. It passes over a call's arguments, which stay
-// undecoded, and whose size a target chooses.
-func crowded(data []byte) bool {
-	tokens := jsontext.NewDecoder(bytes.NewBuffer(data), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
-	for range maxTokens + 1 {
-		token, err := tokens.ReadToken()
-		if kind, read := tokens.StackIndex(tokens.StackDepth()); err == nil && kind == '{' && read%2 == 1 && token.String() == "arguments" && tokens.PeekKind() == '{' {
-			err = tokens.SkipValue()
-		}
-		if err != nil {
-			return false
-		}
-	}
-	return true
 }

@@ -3,18 +3,12 @@ package cli
 import (
 	"context"
 	"fmt"
-	"net/netip"
 	"os"
-	"path/filepath"
-	"strings"
 
 	"github.com/spf13/cobra"
 
 	"belljar/internal/clients"
-	"belljar/internal/image"
-	"belljar/internal/registry"
 	"belljar/internal/sandbox"
-	"belljar/internal/signing"
 	"belljar/internal/vet"
 	"belljar/internal/vet/source"
 	"belljar/report"
@@ -50,8 +44,9 @@ func vetCommand() *cobra.Command {
 				return usage(command, "name a target, like npm:NAME, pypi:NAME or a folder")
 			case own > 1:
 				return usage(command, "vet takes one target; put the server's own arguments after --")
-			case o.failOn != "review" && o.failOn != "block" && o.failOn != "none":
-				return usage(command, "--fail-on takes review, block or none, not %q", o.failOn)
+			}
+			if err := o.checkFailOn(command); err != nil {
+				return err
 			}
 			if err := o.chooseServer(command, args[0]); err != nil {
 				return err
@@ -84,6 +79,18 @@ func vetCommand() *cobra.Command {
 	flags.BoolVar(&o.requireRun, "require-run", false, "exit with 1 unless it was examined in full")
 	flags.StringVar(&o.failOn, "fail-on", "block", "the `verdict` at which to exit with 1: review, block or none")
 	return command
+}
+
+func (o *vetOptions) checkFailOn(command *cobra.Command) error {
+	if o.failOn != "review" && o.failOn != "block" && o.failOn != "none" {
+		return usage(command, "--fail-on takes review, block or none, not %q", o.failOn)
+	}
+	return nil
+}
+
+// fails says whether a verdict is at or past --fail-on.
+func (o *vetOptions) fails(verdict report.Verdict) bool {
+	return o.failOn != "none" && (verdict == report.Block || string(verdict) == o.failOn)
 }
 
 func (o *vetOptions) vet(arg string, serverArgs []string, live *vet.Live) error {
@@ -135,72 +142,10 @@ func (o *vetOptions) vet(arg string, serverArgs []string, live *vet.Live) error 
 		adviseOnSandboxes()
 	}
 	switch {
-	case o.failOn != "none" && (view.Remaining == report.Block || string(view.Remaining) == o.failOn):
+	case o.fails(view.Remaining):
 		return exit{code: 1}
 	case o.requireRun && result.Examined != report.Full:
 		return exit{1, fmt.Errorf("--require-run wants a full examination, and this one was %s", result.Examined)}
 	}
 	return nil
-}
-
-func vetHere(ctx context.Context, request vet.Request) (vet.Result, error) {
-	// Reading a local target needs no runtime, and finding one can take longer than the audit.
-	var img image.Image
-	if !request.StaticOnly || request.Target.Path == "" {
-		img = image.Host(ctx, cacheDir())
-	}
-	vetter, err := newSigningVetter(img)
-	if err != nil {
-		return vet.Result{}, err
-	}
-	defer vetter.Registry.Close()
-	return vetter.Vet(ctx, request)
-}
-
-func newSigningVetter(img image.Image) (*vet.Vetter, error) {
-	home, err := homeDir()
-	if err != nil {
-		return nil, err
-	}
-	key, err := signing.LoadOrCreate(home)
-	if err != nil {
-		return nil, err
-	}
-	v, err := newVetter(img)
-	if err == nil {
-		v.Key, v.Results = key, filepath.Join(home, "results")
-	}
-	return v, err
-}
-
-// newVetter wires up all but the key and the kept results.
-func newVetter(img image.Image) (*vet.Vetter, error) {
-	sentinel, err := addresses("BELLJAR_SENTINEL")
-	if err != nil {
-		return nil, err
-	}
-	metadata, err := addresses("BELLJAR_METADATA")
-	if err != nil {
-		return nil, err
-	}
-	v := &vet.Vetter{
-		Runtime: gvisorRuntime(), Image: img, Scratch: scratchDir(), Images: imagesDir(), Cache: cacheDir(), Build: build(), Metadata: metadata, OSV: os.Getenv("BELLJAR_OSV"),
-		Registry: registry.New(registry.Options{CacheDir: cacheDir(), Node: img.NodeVersion()}),
-	}
-	if len(sentinel) > 0 {
-		v.Sentinel = sentinel[0]
-	}
-	return v, nil
-}
-
-// addresses reads a variable that holds IP addresses.
-func addresses(variable string) (list []string, err error) {
-	for field := range strings.FieldsFuncSeq(os.Getenv(variable), func(r rune) bool { return r == ',' || r == ' ' }) {
-		addr, err := netip.ParseAddr(field)
-		if err != nil {
-			return nil, fmt.Errorf("$%s holds %q, which is not an IP address; mend it or unset it", variable, field)
-		}
-		list = append(list, addr.String())
-	}
-	return list, nil
 }

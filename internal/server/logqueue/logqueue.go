@@ -1,4 +1,5 @@
-package cli
+// Package logqueue keeps a slow reader of the log from holding up the server.
+package logqueue
 
 import (
 	"fmt"
@@ -12,12 +13,12 @@ import (
 const (
 	// mostQueued is how far the log's reader may fall behind, in bytes.
 	mostQueued = 8 << 20
-	// logPause gathers lines, so that a request does not pay for a write of its own.
-	logPause = 10 * time.Millisecond
+	// pause gathers lines, so that a request does not pay for a write of its own.
+	pause = 10 * time.Millisecond
 )
 
-// logQueue keeps a slow reader of the log from holding up the server. Each Write is one line.
-type logQueue struct {
+// Queue takes one line in each Write, and drops lines while its reader is far behind.
+type Queue struct {
 	wake, stop, stopped chan struct{}
 
 	mu      sync.Mutex
@@ -25,15 +26,16 @@ type logQueue struct {
 	dropped int
 }
 
-func newLogQueue(to io.Writer) *logQueue {
-	q := &logQueue{wake: make(chan struct{}, 1), stop: make(chan struct{}), stopped: make(chan struct{})}
+// New writes to a reader, until Close.
+func New(to io.Writer) *Queue {
+	q := &Queue{wake: make(chan struct{}, 1), stop: make(chan struct{}), stopped: make(chan struct{})}
 	go func() {
 		defer close(q.stopped)
 		for {
 			select {
 			case <-q.wake:
 				q.flush(to)
-				time.Sleep(logPause)
+				time.Sleep(pause)
 			case <-q.stop:
 				q.flush(to)
 				return
@@ -43,7 +45,7 @@ func newLogQueue(to io.Writer) *logQueue {
 	return q
 }
 
-func (q *logQueue) Write(line []byte) (int, error) {
+func (q *Queue) Write(line []byte) (int, error) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	if len(q.lines) < mostQueued {
@@ -55,7 +57,7 @@ func (q *logQueue) Write(line []byte) (int, error) {
 	return len(line), nil
 }
 
-func (q *logQueue) flush(to io.Writer) {
+func (q *Queue) flush(to io.Writer) {
 	q.mu.Lock()
 	lines, dropped := q.lines, q.dropped
 	q.lines, q.dropped = nil, 0
@@ -68,8 +70,8 @@ func (q *logQueue) flush(to io.Writer) {
 	}
 }
 
-// close writes what is left, unless the reader is stuck.
-func (q *logQueue) close() {
+// Close writes what is left, unless the reader is stuck.
+func (q *Queue) Close() {
 	close(q.stop)
 	select {
 	case <-q.stopped:

@@ -1,4 +1,4 @@
-package cli
+package logqueue
 
 import (
 	"encoding/json"
@@ -9,13 +9,13 @@ import (
 
 func TestLogQueueCountsWhatItDrops(t *testing.T) {
 	unread, pipe := io.Pipe()
-	q := newLogQueue(pipe)
+	q := New(pipe)
 	const written = 30
 	for range written {
 		io.WriteString(q, `{"msg":"`+strings.Repeat("a", 1<<20)+"\"}\n")
 	}
 	go func() {
-		q.close()
+		q.Close()
 		pipe.Close()
 	}()
 	kept, dropped := 0, 0
