@@ -85,7 +85,7 @@ func (c *Catalog) record(ctx context.Context, tx *sql.Tx, e entry) (audit string
 		e.Tenant = ""
 	}
 	_, err = tx.ExecContext(ctx, "INSERT INTO audits (id, tool, tenant, depth, gist, told, report) VALUES ($1, NULLIF($2, ''), $3, $4, $5, $6, $7)",
-		audit, e.Tool, e.Tenant, sql.Null[int]{V: depthOf(e.Report), Valid: current}, jsonColumn{gist}, jsonColumn{append([]string{}, told...)}, packed)
+		audit, e.Tool, e.Tenant, sql.Null[int]{V: depthOf(e.Report), Valid: current}, store.JSON(gist), store.JSON(append([]string{}, told...)), packed)
 	if err == nil && current {
 		err = c.setHead(ctx, tx, e, head)
 	}

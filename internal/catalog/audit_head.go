@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"errors"
 
+	"belljar/internal/store"
 	"belljar/internal/vetapi"
 	"belljar/report"
 )
@@ -14,7 +15,7 @@ import (
 // news. Otherwise anyone could raise a grade by asking for a static or a quick scan.
 func (c *Catalog) nextHead(ctx context.Context, tx *sql.Tx, e entry, gist vetapi.Head) (vetapi.Head, error) {
 	var old vetapi.Head
-	err := tx.QueryRowContext(ctx, "SELECT gist FROM tools WHERE id = $1 AND head IS NOT NULL", e.Tool).Scan(jsonColumn{&old})
+	err := tx.QueryRowContext(ctx, "SELECT gist FROM tools WHERE id = $1 AND head IS NOT NULL", e.Tool).Scan(store.JSON(&old))
 	if errors.Is(err, sql.ErrNoRows) {
 		return gist, nil
 	} else if err != nil || old.Digest != gist.Digest {
@@ -48,7 +49,7 @@ func exercised(r *report.Report) bool { return r.Sandbox.State == report.Complet
 func (c *Catalog) setHead(ctx context.Context, tx *sql.Tx, e entry, head vetapi.Head) error {
 	if _, err := tx.ExecContext(ctx, `UPDATE tools SET head = $1, gist = $2, checked = $3,
 		description = COALESCE(NULLIF($4, ''), description), identity = COALESCE(NULLIF($5, ''), identity) WHERE id = $6`,
-		head.Audit, jsonColumn{head}, c.now().UnixMilli(), blurb(e.Description), e.Identity, e.Tool); err != nil {
+		head.Audit, store.JSON(head), c.now().UnixMilli(), blurb(e.Description), e.Identity, e.Tool); err != nil {
 		return err
 	}
 	return c.db.reindex(ctx, tx, e.Tool)

@@ -166,7 +166,7 @@ func copyJobs(ctx context.Context, from *sql.DB, tx *sql.Tx) (int, error) {
 
 func copyUploads(ctx context.Context, dir string, bucket *objects.Bucket, tx *sql.Tx) (n int, err error) {
 	type run struct{ id, plan string }
-	runs, err := readRows(ctx, tx, func(row store.Row) (r run, err error) {
+	runs, err := store.Rows(ctx, tx, func(row store.Row) (r run, err error) {
 		err = row.Scan(&r.id, &r.plan)
 		return r, err
 	}, `SELECT id, plan FROM runs`)
@@ -197,7 +197,7 @@ func copyUploads(ctx context.Context, dir string, bucket *objects.Bucket, tx *sq
 
 func indexAll(ctx context.Context, tx *sql.Tx) error {
 	for after := ""; ; {
-		rows, err := readRows(ctx, tx, readIndexRow, selectIndexRows+`id > $1 ORDER BY id LIMIT $2`, after, importBatch)
+		rows, err := store.Rows(ctx, tx, readIndexRow, selectIndexRows+`id > $1 ORDER BY id LIMIT $2`, after, importBatch)
 		if len(rows) == 0 {
 			return err
 		}

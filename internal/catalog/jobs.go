@@ -53,23 +53,6 @@ func (c *Catalog) addJob(ctx context.Context, tx *sql.Tx, args river.JobArgs, op
 	return err
 }
 
-// resume takes up what a single node's last process left. Only one process uses the database, so a job that is
-// marked as running was cut short, and River need wait neither for it nor for the old leader.
-func (c *Catalog) resume(ctx context.Context) error {
-	return c.db.write(ctx, func(tx *sql.Tx) error {
-		for _, statement := range []string{
-			`UPDATE river_job SET state = 'discarded', finalized_at = attempted_at WHERE state = 'running' AND attempt >= max_attempts`,
-			`UPDATE river_job SET state = 'available' WHERE state = 'running'`,
-			`DELETE FROM river_leader`,
-		} {
-			if _, err := tx.ExecContext(ctx, statement); err != nil {
-				return err
-			}
-		}
-		return c.resumeRuns(ctx, tx)
-	})
-}
-
 // clock gives River the catalogue's time.
 type clock func() time.Time
 

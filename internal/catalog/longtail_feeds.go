@@ -11,30 +11,30 @@ import (
 	"strings"
 	"time"
 
-	"belljar/internal/vet/source"
+	"belljar/internal/catalog/feed"
 	"belljar/internal/vetapi"
 )
 
 // feedTime bounds the reading of one feed.
 const feedTime = 20 * time.Minute
 
-// A feed is one of the operator's lists or registries.
-type feed struct {
+// An origin is a feed: one of the operator's lists or registries.
+type origin struct {
 	// name may be logged. stamp changes when a file does.
 	id, name, stamp string
 	read            func(ctx context.Context, enter func([]vetapi.Listing) error) error
 }
 
-func (c *Catalog) feeds() (feeds []feed) {
+func (c *Catalog) feeds() (feeds []origin) {
 	settings := c.settings.Load()
 	id := func(address string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(address))) }
 	for _, path := range settings.Lists {
-		f := feed{id: id(path), name: feedName(path), read: func(ctx context.Context, enter func([]vetapi.Listing) error) error {
-			data, err := readList(ctx, path, settings.Guard)
+		f := origin{id: id(path), name: feedName(path), read: func(ctx context.Context, enter func([]vetapi.Listing) error) error {
+			data, err := feed.ReadList(ctx, path, settings.Guard)
 			if err != nil {
 				return err
 			}
-			listings, skipped := parseList(data)
+			listings, skipped := feed.ParseList(data)
 			if len(skipped) > 0 {
 				c.config.Log.Warn("some lines of a list were left out", "list", feedName(path), "count", len(skipped), "first", skipped[:min(len(skipped), 5)])
 			}
@@ -44,8 +44,8 @@ func (c *Catalog) feeds() (feeds []feed) {
 		feeds = append(feeds, f)
 	}
 	for _, base := range settings.Registries {
-		feeds = append(feeds, feed{id: id(base), name: feedName(base), read: func(ctx context.Context, enter func([]vetapi.Listing) error) error {
-			return readRegistry(ctx, base, settings.Guard, enter)
+		feeds = append(feeds, origin{id: id(base), name: feedName(base), read: func(ctx context.Context, enter func([]vetapi.Listing) error) error {
+			return feed.ReadRegistry(ctx, base, settings.Guard, enter)
 		}})
 	}
 	return feeds
@@ -67,7 +67,7 @@ func (c *Catalog) stampOf(path string) string {
 	c.member.mu.Lock()
 	defer c.member.mu.Unlock()
 	if c.member.stamps[path].stat != stat {
-		data, err := readList(c.scans.life, path, c.settings.Load().Guard)
+		data, err := feed.ReadList(c.scans.life, path, c.settings.Load().Guard)
 		if err != nil {
 			return ""
 		}
@@ -87,7 +87,7 @@ func feedName(address string) string {
 }
 
 // dueFeeds are new, changed, or a period old. One that failed is tried sooner.
-func (c *Catalog) dueFeeds(ctx context.Context) (due []feed, err error) {
+func (c *Catalog) dueFeeds(ctx context.Context) (due []origin, err error) {
 	for _, f := range c.feeds() {
 		var fresh bool
 		if err := c.db.reader.QueryRowContext(ctx, `SELECT EXISTS (SELECT 1 FROM feeds
@@ -135,7 +135,7 @@ func (c *Catalog) readFeeds(ctx context.Context) error {
 	return nil
 }
 
-func (c *Catalog) readFeed(ctx context.Context, f feed) error {
+func (c *Catalog) readFeed(ctx context.Context, f origin) error {
 	ctx, cancel := context.WithTimeout(ctx, feedTime)
 	defer cancel()
 	return f.read(ctx, func(listings []vetapi.Listing) error {
@@ -146,10 +146,4 @@ func (c *Catalog) readFeed(ctx context.Context, f feed) error {
 		}
 		return nil
 	})
-}
-
-// listable returns the name under which a target may stand in the catalogue.
-func listable(arg string) (canonical string, ok bool) {
-	target, err := source.ParsePublic(arg)
-	return target.Canonical(), err == nil && !target.Secret()
 }

@@ -21,7 +21,7 @@ func (c *Catalog) tellWatches(ctx context.Context, tx *sql.Tx, e entry, gist vet
 		id, tenant string
 		posts      bool
 	}
-	watchers, err := readRows(ctx, tx, func(row store.Row) (w watcher, err error) {
+	watchers, err := store.Rows(ctx, tx, func(row store.Row) (w watcher, err error) {
 		err = row.Scan(&w.id, &w.tenant, &w.posts)
 		return w, err
 	}, "SELECT id, tenant, webhook <> '' FROM watches WHERE tool = $1 ORDER BY seq", e.Tool)
@@ -75,7 +75,7 @@ func (c *Catalog) notify(ctx context.Context, tx *sql.Tx, tenant string, n vetap
 	n.ID, n.Date = newID("msg"), c.now()
 	n.Reasons, n.Omitted = briefReasons(n.Reasons)
 	if _, err := tx.ExecContext(ctx, "INSERT INTO notifications (id, tenant, tool, body) VALUES ($1, $2, NULLIF($3, ''), $4)",
-		n.ID, tenant, n.Tool, jsonColumn{n}); err != nil {
+		n.ID, tenant, n.Tool, store.JSON(n)); err != nil {
 		return "", err
 	}
 	return n.ID, keepNewest(ctx, tx, "notifications", tenant, keptNotifications)
@@ -95,7 +95,7 @@ const fromNotifications = ", n.body, n.seen, n.tenant <> '' AND t.hold IS NOT NU
 
 // readNotification applies the hold as it is now, so a notification fills in once that is lifted.
 func readNotification(row store.Row) (n vetapi.Notification, err error) {
-	err = row.Scan(jsonColumn{&n}, &n.Read, &n.Held)
+	err = row.Scan(store.JSON(&n), &n.Read, &n.Held)
 	if n.Held {
 		n.Before, n.After, n.Reasons, n.Omitted = nil, nil, []vetapi.Reason{}, 0
 	}

@@ -21,7 +21,8 @@ import (
 
 const (
 	leastSlots = 2
-	mostSlots  = 256
+	// MostSlots bounds Settings.Slots.
+	MostSlots = 256
 	// patience is how long a run waits for a slot.
 	patience = 2 * time.Hour
 	// maxTenantRuns bounds the runs that one tenant has pending, and maxOtherRuns those of the
@@ -37,7 +38,7 @@ func lanes() []vetapi.Lane { return []vetapi.Lane{vetapi.Waited, vetapi.Recheck,
 // rank is a lane as it is stored.
 func rank(lane vetapi.Lane) int { return slices.Index(lanes(), lane) }
 
-func (c *Catalog) slots() int { return min(max(c.settings.Load().Slots, leastSlots), mostSlots) }
+func (c *Catalog) slots() int { return min(max(c.settings.Load().Slots, leastSlots), MostSlots) }
 
 // hasRoom says whether a run of this lane would start now.
 func (c *Catalog) hasRoom(ctx context.Context, lane vetapi.Lane) (bool, error) {

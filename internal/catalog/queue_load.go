@@ -26,7 +26,7 @@ func (c *Catalog) loadOf(ctx context.Context, q store.Querier) (load, error) {
 		return load{w}, err
 	}
 	// This node comes first, since it may have in its cache what it has just read.
-	return readRows(ctx, q, func(row store.Row) (w worker, err error) {
+	return store.Rows(ctx, q, func(row store.Row) (w worker, err error) {
 		err = row.Scan(&w.id, &w.slots, &w.running, &w.background)
 		return w, err
 	}, `SELECT w.id, slots, `+counts+` FROM `+liveWorkers+` w LEFT JOIN runs ON node = w.id AND running

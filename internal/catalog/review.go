@@ -8,6 +8,7 @@ import (
 	"unicode/utf8"
 
 	"belljar/internal/api"
+	"belljar/internal/store"
 	"belljar/internal/vetapi"
 )
 
@@ -83,7 +84,7 @@ func (c *Catalog) rule(
 		if err != nil {
 			return err
 		}
-		if _, err := tx.ExecContext(ctx, "UPDATE tools SET "+column+" = $1 WHERE id = $2", jsonColumn{ruling}, toolID); err != nil {
+		if _, err := tx.ExecContext(ctx, "UPDATE tools SET "+column+" = $1 WHERE id = $2", store.JSON(ruling), toolID); err != nil {
 			return err
 		}
 		if t, err = c.tool(ctx, tx, who, toolID); err != nil {

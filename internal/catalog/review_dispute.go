@@ -58,7 +58,7 @@ func openDispute(ctx context.Context, tx *sql.Tx, tenant string, d vetapi.Disput
 	case open >= mostOpenDisputes:
 		return api.Errorf(api.QuotaExceeded, "you have %d open disputes, which is the limit; wait for an operator to answer some", open)
 	}
-	_, err = tx.ExecContext(ctx, "INSERT INTO disputes (id, tenant, tool, code, body) VALUES ($1, $2, $3, $4, $5)", d.ID, tenant, d.Tool, d.Code, jsonColumn{d})
+	_, err = tx.ExecContext(ctx, "INSERT INTO disputes (id, tenant, tool, code, body) VALUES ($1, $2, $3, $4, $5)", d.ID, tenant, d.Tool, d.Code, store.JSON(d))
 	return err
 }
 
@@ -72,7 +72,7 @@ func (c *Catalog) Disputes(ctx context.Context, who Caller, toolID string, page 
 		query, args = query+" AND tool = $2", append(args, toolID)
 	}
 	return newestFirst(ctx, c.db.reader, page, func(row store.Row) (d vetapi.Dispute, err error) {
-		err = row.Scan(jsonColumn{&d}, jsonColumn{&d.Answer})
+		err = row.Scan(store.JSON(&d), store.JSON(&d.Answer))
 		return d, err
 	}, "seq", query, args...)
 }
@@ -88,7 +88,7 @@ func (c *Catalog) Answer(ctx context.Context, who Caller, id string, a vetapi.An
 	a.By, a.Date = who.Name, c.now()
 	err = c.db.write(ctx, func(tx *sql.Tx) error {
 		var tenant string
-		err := tx.QueryRowContext(ctx, "SELECT tenant, body FROM disputes WHERE id = $1", id).Scan(&tenant, jsonColumn{&d})
+		err := tx.QueryRowContext(ctx, "SELECT tenant, body FROM disputes WHERE id = $1", id).Scan(&tenant, store.JSON(&d))
 		if errors.Is(err, sql.ErrNoRows) {
 			return api.Errorf(api.NotFound, "there is no dispute %q; list the disputes to find its id", text.Cut(id, 60))
 		} else if err != nil {
@@ -99,7 +99,7 @@ func (c *Catalog) Answer(ctx context.Context, who Caller, id string, a vetapi.An
 			return err
 		}
 		return store.ChangeRows(ctx, tx, api.Errorf(api.Conflict, "this dispute already has an answer, which stays on record"),
-			"UPDATE disputes SET answer = $1 WHERE id = $2 AND answer IS NULL", jsonColumn{a}, id)
+			"UPDATE disputes SET answer = $1 WHERE id = $2 AND answer IS NULL", store.JSON(a), id)
 	})
 	if err != nil {
 		return vetapi.Dispute{}, err

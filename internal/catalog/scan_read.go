@@ -138,7 +138,8 @@ func (c *Catalog) admitAndRead(ctx context.Context, o order) (id string, err err
 }
 
 // sharedRead reads the target, or waits for an equal request that does. The read goes on if the
-// caller gives up, since others may wait for it; done is called when it has ended.
+// caller gives up, since others may wait for it; done is called when it has ended, and is
+// how Close waits for it.
 func (c *Catalog) sharedRead(ctx context.Context, o order, mine *share, done func()) (string, error) {
 	type outcome struct {
 		id  string

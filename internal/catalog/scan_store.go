@@ -31,14 +31,6 @@ func findScan(ctx context.Context, q store.Querier, condition string, args ...an
 	return s, err
 }
 
-// column returns the one column of text that a query yields.
-func column(ctx context.Context, q store.Querier, query string, args ...any) ([]string, error) {
-	return readRows(ctx, q, func(row store.Row) (value string, err error) {
-		err = row.Scan(&value)
-		return value, err
-	}, query, args...)
-}
-
 // sharedScan finds the scan that answers an order: one that is kept, unless a fresh run is wanted, or
 // else one that is pending. It has no id if there is none.
 func (c *Catalog) sharedScan(ctx context.Context, q store.Querier, o order) (scanRow, error) {

@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"belljar/internal/api"
+	"belljar/internal/store"
 	"belljar/internal/vet/source"
 	"belljar/internal/vetapi"
 )
@@ -70,7 +71,7 @@ func (c *Catalog) verdict(ctx context.Context, who Caller, typed string) (vetapi
 		return v, nil
 	}
 	v.Head = new(vetapi.Head)
-	err = c.db.reader.QueryRowContext(ctx, `SELECT gist FROM audits WHERE id = $1`, s.audit).Scan(jsonColumn{v.Head})
+	err = c.db.reader.QueryRowContext(ctx, `SELECT gist FROM audits WHERE id = $1`, s.audit).Scan(store.JSON(v.Head))
 	if approval := tool.Review.Approval; err == nil && approval != nil && approval.Digest == v.Head.Digest {
 		v.Review.Approval = approval
 	}

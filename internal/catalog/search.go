@@ -64,7 +64,7 @@ func (c *Catalog) Search(ctx context.Context, who Caller, s vetapi.Search) (list
 	var cursors []searchCursor
 	for stages := matchStages(c.db.index.syntax(), who, s); from.stage < len(stages) && len(cursors) <= limit; from = (searchCursor{stage: from.stage + 1}) {
 		query, args := c.db.index.matches(stages[from.stage], from.place, limit+1-len(cursors))
-		tools, err := readRows(ctx, c.db.reader, func(row store.Row) (vetapi.Tool, error) {
+		tools, err := store.Rows(ctx, c.db.reader, func(row store.Row) (vetapi.Tool, error) {
 			cursors = append(cursors, from)
 			return c.readTool(who, keyedRow{row, &cursors[len(cursors)-1].place})
 		}, query, args...)

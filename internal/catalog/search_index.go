@@ -46,7 +46,7 @@ const selectIndexRows = "SELECT id, target, kind, name, description, uses, gist,
 func readIndexRow(row store.Row) (r indexRow, err error) {
 	var t vetapi.Tool
 	var seq int64
-	err = row.Scan(&r.id, &t.Target, &t.Kind, &t.Name, &t.Description, &t.Uses, jsonColumn{&t.Head}, jsonColumn{&t.Review.Hold}, &seq, &r.oldPlace, &r.oldHash)
+	err = row.Scan(&r.id, &t.Target, &t.Kind, &t.Name, &t.Description, &t.Uses, store.JSON(&t.Head), store.JSON(&t.Review.Hold), &seq, &r.oldPlace, &r.oldHash)
 	r.place, r.terms = placeOf(t.Uses, seq), toolTerms(t)
 	r.hash = hashTerm(r.terms)
 	return r, err
@@ -54,7 +54,7 @@ func readIndexRow(row store.Row) (r indexRow, err error) {
 
 // reindex must follow each change to a tool's description, uses, head or hold.
 func (d *database) reindex(ctx context.Context, tx *sql.Tx, ids ...string) error {
-	rows, err := readRows(ctx, tx, readIndexRow, selectIndexRows+"id IN "+d.index.among(), jsonColumn{ids})
+	rows, err := store.Rows(ctx, tx, readIndexRow, selectIndexRows+"id IN "+d.index.among(), store.JSON(ids))
 	rows = slices.DeleteFunc(rows, func(r indexRow) bool { return r.hash == r.oldHash && r.place == r.oldPlace.Int64 })
 	if len(rows) == 0 {
 		return err

@@ -18,7 +18,7 @@ func (c *Catalog) Selfchecks(ctx context.Context, who Caller, page vetapi.Page) 
 
 func selfchecks(ctx context.Context, q store.Querier, page vetapi.Page) (vetapi.List[vetapi.Selfcheck], error) {
 	return newestFirst(ctx, q, page, func(row store.Row) (result vetapi.Selfcheck, err error) {
-		err = row.Scan(jsonColumn{&result}, &result.ID)
+		err = row.Scan(store.JSON(&result), &result.ID)
 		return result, err
 	}, "seq", `SELECT seq, result, seq FROM selfchecks WHERE TRUE`)
 }

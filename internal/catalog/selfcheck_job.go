@@ -13,6 +13,7 @@ import (
 
 	"belljar/internal/scratch"
 	"belljar/internal/selfcheck"
+	"belljar/internal/store"
 	"belljar/internal/vetapi"
 )
 
@@ -147,7 +148,7 @@ func (c *Catalog) keepSelfcheck(ctx context.Context, tx *sql.Tx, result vetapi.S
 		changes = selfcheck.Compare(earlier.Items[0].Cases, result.Cases)
 		result.Diff = &vetapi.SelfcheckDiff{Since: earlier.Items[0].Date, Changes: changes}
 	}
-	if _, err := tx.ExecContext(ctx, `INSERT INTO selfchecks (seq, result) SELECT COALESCE(MAX(seq), 0) + 1, $1 FROM selfchecks`, jsonColumn{result}); err != nil {
+	if _, err := tx.ExecContext(ctx, `INSERT INTO selfchecks (seq, result) SELECT COALESCE(MAX(seq), 0) + 1, $1 FROM selfchecks`, store.JSON(result)); err != nil {
 		return err
 	}
 	if _, err := tx.ExecContext(ctx, `UPDATE selfcheck_schedule SET since = $1, wanted = 0`, result.Date.UnixMilli()); err != nil {

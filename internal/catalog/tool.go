@@ -71,7 +71,7 @@ func (c *Catalog) readTool(who Caller, row store.Row) (t vetapi.Tool, err error)
 	var checked int64
 	var approved *approval
 	if err := row.Scan(&t.ID, &t.Target, &t.Kind, &t.Name, &t.Description, &t.Uses, &checked,
-		jsonColumn{&t.Head}, jsonColumn{&t.Review.Hold}, jsonColumn{&approved}); err != nil {
+		store.JSON(&t.Head), store.JSON(&t.Review.Hold), store.JSON(&approved)); err != nil {
 		return vetapi.Tool{}, err
 	}
 	if checked != 0 {
@@ -87,27 +87,3 @@ func (c *Catalog) readTool(who Caller, row store.Row) (t vetapi.Tool, err error)
 }
 
 func heldFrom(who Caller, t vetapi.Tool) bool { return t.Review.Hold != nil && !who.Operator() }
-
-// ForgetTenant deletes all that is a tenant's own. What it added to the catalogue stays.
-func (c *Catalog) ForgetTenant(ctx context.Context, tenant string) error {
-	if tenant == "" {
-		return api.Errorf(api.Invalid, "name the tenant to forget")
-	}
-	return c.db.write(ctx, func(tx *sql.Tx) error {
-		if err := c.forgetScans(ctx, tx, tenant); err != nil {
-			return err
-		}
-		for _, statement := range []string{
-			"DELETE FROM audits WHERE tenant = $1 AND tool IS NULL",
-			"DELETE FROM disputes WHERE tenant = $1",
-			"DELETE FROM watches WHERE tenant = $1",
-			"DELETE FROM notifications WHERE tenant = $1",
-			"DELETE FROM deliveries WHERE tenant = $1",
-		} {
-			if _, err := tx.ExecContext(ctx, statement, tenant); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
-}

@@ -79,7 +79,7 @@ func readWatch(row store.Row) (w vetapi.Watch, err error) {
 
 // Watches lists the caller's own, newest first, without their secrets.
 func (c *Catalog) Watches(ctx context.Context, who Caller) ([]vetapi.Watch, error) {
-	return readRows(ctx, c.db.reader, readWatch, selectWatches+" ORDER BY w.seq DESC", who.Tenant)
+	return store.Rows(ctx, c.db.reader, readWatch, selectWatches+" ORDER BY w.seq DESC", who.Tenant)
 }
 
 // Unwatch deletes one of the caller's watches, which also ends its retries.

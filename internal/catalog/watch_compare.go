@@ -27,8 +27,8 @@ const recentAudits = 10
 
 // pastAudits come newest first.
 func (c *Catalog) pastAudits(ctx context.Context, q store.Querier, tool string) ([]pastAudit, error) {
-	return readRows(ctx, q, func(row store.Row) (p pastAudit, err error) {
-		err = row.Scan(jsonColumn{&p.gist}, &p.depth, jsonColumn{&p.told})
+	return store.Rows(ctx, q, func(row store.Row) (p pastAudit, err error) {
+		err = row.Scan(store.JSON(&p.gist), &p.depth, store.JSON(&p.told))
 		p.report = sync.OnceValues(func() (*report.Report, error) { return c.reportOf(ctx, q, p.gist.Audit) })
 		return p, err
 	}, `SELECT gist, depth, told FROM audits WHERE seq IN (

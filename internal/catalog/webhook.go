@@ -18,6 +18,7 @@ import (
 	webhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 
 	"belljar/internal/outward"
+	"belljar/internal/store"
 	"belljar/internal/vetapi"
 )
 
@@ -81,7 +82,7 @@ func (w webhookWorker) Work(ctx context.Context, job *river.Job[webhookJob]) err
 	return errors.Join(err, w.c.insist(ctx, func(ctx context.Context, tx *sql.Tx) error {
 		// The tenant may have been forgotten meanwhile.
 		if _, err := tx.ExecContext(ctx, "INSERT INTO deliveries (tenant, body) SELECT tenant, $1 FROM notifications WHERE id = $2",
-			jsonColumn{d}, d.Notification); err != nil {
+			store.JSON(d), d.Notification); err != nil {
 			return err
 		}
 		return keepNewest(ctx, tx, "deliveries", p.tenant, keptDeliveries)

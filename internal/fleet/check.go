@@ -25,10 +25,6 @@ const (
 	maxName      = 63
 )
 
-func leaseEnd(ttl api.Seconds) time.Time {
-	return time.Now().Add(cmp.Or(ttl.Duration(), defaultLease)).UTC()
-}
-
 func invalid(format string, args ...any) error { return api.Errorf(api.Invalid, format, args...) }
 
 func checkClaim(c api.Claim) error {

@@ -3,7 +3,6 @@ package fleet
 import (
 	"cmp"
 	"context"
-	"slices"
 	"time"
 
 	"belljar/internal/api"
@@ -142,16 +141,6 @@ func (f *Fleet) draw(who Caller, c api.Claim, from *snapshot) (r record, p *pool
 	}
 	r.Egress, r.Secrets, err = f.narrow(who, r, c.Egress)
 	return r, p, cmp.Or(err, checkSize(r))
-}
-
-// withPaths gives attachments their default paths, and one order.
-func withPaths(volumes []api.Attachment) []api.Attachment {
-	volumes = slices.Clone(volumes)
-	for i, v := range volumes {
-		volumes[i].Path = cmp.Or(v.Path, "/mnt/"+v.Name)
-	}
-	slices.SortFunc(volumes, func(a, b api.Attachment) int { return cmp.Compare(a.Path, b.Path) })
-	return volumes
 }
 
 // reserve counts a sandbox against every limit, and gives the caller its turn. The caller holds f.mu.

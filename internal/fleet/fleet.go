@@ -243,11 +243,3 @@ func (f *Fleet) Node() api.Node {
 	}
 	return n
 }
-
-// Usage reads the journal.
-func (f *Fleet) Usage(who Caller, after int64, limit int) ([]api.Usage, error) {
-	if who.Sandbox != "" {
-		return nil, api.Errorf(api.Forbidden, "a sandbox's own token cannot read the usage journal")
-	}
-	return f.config.Store.Usage(who.Tenant, after, limit)
-}

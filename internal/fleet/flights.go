@@ -6,7 +6,8 @@ import (
 	"sync"
 )
 
-// flights has callers that want the same thing at the same time share one try at it.
+// flights has callers that want the same thing at the same time share one try at it. Unlike with
+// singleflight, one that waits can leave, and the work never outlasts the caller who does it.
 type flights struct {
 	mu    sync.Mutex
 	byKey map[string]*flight

@@ -1,6 +1,11 @@
 package fleet
 
-import "time"
+import (
+	"time"
+
+	"belljar/internal/api"
+	"belljar/internal/store"
+)
 
 const trimEvery = time.Hour
 
@@ -23,4 +28,24 @@ func (f *Fleet) keepTrimming() {
 			f.config.Log.Warn("the usage journal was not trimmed", "error", err)
 		}
 	}
+}
+
+// journal also ends a stretch of running, if the sandbox has stopped. The caller holds f.mu.
+func (f *Fleet) journal(b *box, event string) {
+	u := api.Usage{Time: time.Now().UTC(), Tenant: b.Tenant, Sandbox: b.id, Event: event, Memory: b.Memory}
+	if b.machine == nil && !b.ranSince.IsZero() {
+		u.Ran, b.ranSince = api.Seconds(time.Since(b.ranSince).Seconds()), time.Time{}
+	}
+	f.hint()
+	if f.config.Store.Later(store.Journal(u)); f.config.Observe != nil {
+		f.config.Observe(u)
+	}
+}
+
+// Usage reads the journal.
+func (f *Fleet) Usage(who Caller, after int64, limit int) ([]api.Usage, error) {
+	if who.Sandbox != "" {
+		return nil, api.Errorf(api.Forbidden, "a sandbox's own token cannot read the usage journal")
+	}
+	return f.config.Store.Usage(who.Tenant, after, limit)
 }

@@ -52,29 +52,12 @@ func encode(doc any) string {
 	return string(data)
 }
 
-// document scans a column of JSON into a value.
-type document struct{ into any }
-
-func (d document) Scan(column any) error {
-	var data sql.Null[[]byte]
-	if err := data.Scan(column); err != nil {
-		return err
-	}
-	return json.Unmarshal(data.V, d.into)
-}
-
 // gather runs a query. columns says where those of one row go.
-func gather[T any](ctx context.Context, tx *sql.Tx, columns func(*T) []any, query string, values ...any) (list []T, err error) {
-	err = store.EachRow(ctx, tx, func(row store.Row) error {
-		var item T
-		err := row.Scan(columns(&item)...)
-		list = append(list, item)
-		return err
+func gather[T any](ctx context.Context, tx *sql.Tx, columns func(*T) []any, query string, values ...any) ([]T, error) {
+	return store.Rows(ctx, tx, func(row store.Row) (item T, err error) {
+		err = row.Scan(columns(&item)...)
+		return item, err
 	}, query, values...)
-	if err != nil {
-		return nil, err
-	}
-	return list, nil
 }
 
 // read makes one query, in a transaction of its own.
@@ -88,7 +71,7 @@ func read[T any](ctx context.Context, l ledger, query func(context.Context, *sql
 
 func entriesIn(ctx context.Context, tx *sql.Tx, where string, values ...any) ([]entry, error) {
 	return gather(ctx, tx, func(e *entry) []any {
-		return []any{document{&e.record}, &e.owner, &e.tenure, &e.alive, &e.buried, &e.condemned}
+		return []any{store.JSON(&e.record), &e.owner, &e.tenure, &e.alive, &e.buried, &e.condemned}
 	}, `SELECT s.doc, s.owner, s.tenure, n.alive IS TRUE, n.alive IS FALSE, c.sandbox IS NOT NULL
 		FROM sandboxes s LEFT JOIN nodes n ON n.run = s.owner LEFT JOIN condemned c ON c.sandbox = s.id WHERE `+where, values...)
 }

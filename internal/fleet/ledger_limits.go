@@ -51,7 +51,7 @@ func lockTenant(ctx context.Context, tx *sql.Tx, name string) (t api.Tenant, err
 	if name == "" {
 		return t, nil
 	}
-	err = tx.QueryRowContext(ctx, `SELECT doc FROM tenants WHERE id = $1 FOR KEY SHARE`, name).Scan(document{&t})
+	err = tx.QueryRowContext(ctx, `SELECT doc FROM tenants WHERE id = $1 FOR KEY SHARE`, name).Scan(store.JSON(&t))
 	if errors.Is(err, sql.ErrNoRows) {
 		return t, errTenantRemoved(name)
 	} else if err != nil || t.Quota == (api.Amounts{}) {

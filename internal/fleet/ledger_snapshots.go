@@ -16,21 +16,13 @@ const (
 )
 
 func snapshotsIn(ctx context.Context, tx *sql.Tx, query string, values ...any) ([]snapshotRow, error) {
-	return gather(ctx, tx, func(row *snapshotRow) []any { return []any{document{row}} }, query, values...)
+	return gather(ctx, tx, func(row *snapshotRow) []any { return []any{store.JSON(row)} }, query, values...)
 }
 
 func (l ledger) snapshots(ctx context.Context, where string, values ...any) ([]snapshotRow, error) {
 	return read(ctx, l, func(ctx context.Context, tx *sql.Tx) ([]snapshotRow, error) {
 		return snapshotsIn(ctx, tx, `SELECT doc FROM snapshots WHERE `+where, values...)
 	})
-}
-
-// growth is what a snapshot adds to its tenant's holdings, if it replaces those.
-func (row snapshotRow) growth(replaced []snapshotRow) api.Amounts {
-	if len(replaced) > 0 {
-		return api.Amounts{Disk: row.Size - replaced[0].Size}
-	}
-	return api.Amounts{Snapshots: 1, Disk: max(row.Size, 1)}
 }
 
 // addSnapshot also deletes, and returns, any template of the same name. limit is on the cluster's snapshots, or 0.

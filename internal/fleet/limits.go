@@ -1,11 +1,9 @@
 package fleet
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 	"strings"
 	"syscall"
 
@@ -100,73 +98,6 @@ func (f *Fleet) admit(r record, count int) error {
 		}
 	}
 	return f.room(r.Tenant, api.Amounts{Sandboxes: count, Memory: int64(count) * r.Memory})
-}
-
-func (f *Fleet) mayAttach(tenant, name string) bool {
-	_, exists := f.settings.Volumes[name]
-	return exists && (tenant == "" || slices.Contains(f.tenants[tenant].Volumes, name))
-}
-
-func (f *Fleet) admitVolume(tenant string, v api.Attachment) error {
-	if !f.mayAttach(tenant, v.Name) {
-		return api.Errorf(api.NotFound, "there is no volume %.80q; `belljar sandbox volumes` lists them", v.Name)
-	}
-	status := f.volumeStatus(v.Name)
-	if v.Write && status.ReadOnly {
-		return api.Errorf(api.Forbidden, "the volume %s is read-only; attach it for reading", v.Name)
-	}
-	return oneWriter(status, v)
-}
-
-func oneWriter(status api.Volume, v api.Attachment) error {
-	switch {
-	case status.Written:
-		return api.Errorf(api.Conflict, "the volume %s has a writer, and takes nobody else until that sandbox is released", v.Name)
-	case v.Write && status.Readers > 0:
-		return api.Errorf(api.Conflict, "the volume %s has readers, and takes no writer until their sandboxes are released", v.Name)
-	}
-	return nil
-}
-
-func (f *Fleet) volumeStatus(name string) api.Volume {
-	status := api.Volume{Name: name, ReadOnly: f.settings.Volumes[name].ReadOnly}
-	for _, b := range f.boxes {
-		for i, v := range b.Volumes {
-			// A reload may have given another name to a folder that a running guest still has.
-			same := v.Name == name || b.machine != nil && overlap(b.machine.plan.Spec.Mounts[i].Source, f.settings.Volumes[name].Path)
-			if same && b.State != api.StateLost {
-				if status.Written = status.Written || v.Write; !v.Write {
-					status.Readers++
-				}
-			}
-		}
-	}
-	return status
-}
-
-// Volumes lists those that the caller may attach.
-func (f *Fleet) Volumes(who Caller) ([]api.Volume, error) {
-	var holds map[string]hold
-	if f.peer != nil {
-		var err error
-		if holds, err = read(f.ctx, f.peer.ledger, holdsIn); err != nil {
-			return nil, err
-		}
-	}
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	list := []api.Volume{}
-	for name := range f.settings.Volumes {
-		if who.Sandbox == "" && f.mayAttach(who.Tenant, name) {
-			status := f.volumeStatus(name)
-			if f.peer != nil {
-				status.Written, status.Readers = holds[name].Written, holds[name].Readers
-			}
-			list = append(list, status)
-		}
-	}
-	slices.SortFunc(list, func(a, b api.Volume) int { return cmp.Compare(a.Name, b.Name) })
-	return list, nil
 }
 
 // Sandboxes seldom use their whole size, so by default only the machine's own memory bounds their sum.

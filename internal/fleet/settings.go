@@ -7,16 +7,12 @@ import (
 	"fmt"
 	"maps"
 	"net/netip"
-	"os"
-	"path/filepath"
-	"slices"
 	"time"
 
 	"belljar/internal/api"
 	"belljar/internal/bell"
 	"belljar/internal/egress"
 	"belljar/internal/store"
-	"belljar/internal/text"
 )
 
 // Settings are the operator's, and can change while the fleet runs. The zero value will do.
@@ -79,33 +75,6 @@ func checkAmounts(a api.Amounts) error {
 	}
 	return nil
 }
-
-// resolveVolumes gives each its real path. Two that overlap would get around the rule of one
-// writer, and one that holds our state would give away every tenant's.
-func (f *Fleet) resolveVolumes(volumes map[string]Volume) error {
-	own, _ := filepath.EvalSymlinks(filepath.Dir(f.config.Dir))
-	taken := map[string]string{own: "belljar's own state"}
-	for _, name := range slices.Sorted(maps.Keys(volumes)) {
-		v := volumes[name]
-		if err := checkName("volume", name); err != nil {
-			return err
-		}
-		path, err := filepath.EvalSymlinks(v.Path)
-		if info, statErr := os.Stat(path); err != nil || statErr != nil || !info.IsDir() || !filepath.IsAbs(path) {
-			return invalid("the volume %s needs the full path of a folder that exists, and %s is none", name, v.Path)
-		}
-		for other, what := range taken {
-			if overlap(path, other) {
-				return invalid("the volume %s overlaps %s; give it a folder of its own", name, what)
-			}
-		}
-		v.Path, taken[path] = path, "the volume "+name
-		volumes[name] = v
-	}
-	return nil
-}
-
-func overlap(a, b string) bool { return text.Within(a, b) || text.Within(b, a) }
 
 // sameJSON compares values of which one may have been through the database.
 func sameJSON(a, b any) bool {

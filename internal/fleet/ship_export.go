@@ -56,7 +56,8 @@ func Export(ctx context.Context, dir string, from *store.Store, bucket *objects.
 				return nil, fmt.Errorf("cannot upload the sandbox %s: %w", id, err)
 			}
 		} else if r.State != api.StateLost {
-			r.State, r.Note, r.Stored, r.Resume, r.Source = api.StateLost, lostWithServer, stored{}, false, cmp.Or(r.Source, api.FromBoot)
+			r = r.lost(lostWithServer)
+			r.Source = cmp.Or(r.Source, api.FromBoot)
 		}
 		changes = append(changes, store.Sandboxes.Put(id, r))
 	}

@@ -90,16 +90,16 @@ func (f *Fleet) snapshot(ctx context.Context, who Caller, id, name string) (take
 
 // roomFor also returns the template that a new one replaces, if any. The caller holds f.mu.
 func (f *Fleet) roomFor(row snapshotRow) (old *snapshot, err error) {
-	more := api.Amounts{Snapshots: 1, Disk: max(row.Size, 1)}
+	var replaced []snapshotRow
 	if row.Name != "" {
 		if old = f.template(row.Tenant, row.Name); old != nil {
-			more = api.Amounts{Disk: row.Size - old.Size}
+			replaced = append(replaced, old.snapshotRow)
 		}
 		if pool := f.poolOn(old); pool != "" && len(row.Origin.Volumes) > 0 {
 			return nil, api.Errorf(api.Conflict, "the pool %s is filled from this template, which therefore can have no volumes", pool)
 		}
 	}
-	return old, f.room(row.Tenant, more)
+	return old, f.room(row.Tenant, row.growth(replaced))
 }
 
 func (f *Fleet) commitSnapshot(b *box, row snapshotRow) error {
@@ -247,4 +247,12 @@ func (f *Fleet) erase(s *snapshot) {
 	defer s.inUse.Unlock()
 	s.deleted = true
 	f.discard(s.Stored)
+}
+
+// growth is what a snapshot adds to its tenant's holdings, if it replaces those.
+func (row snapshotRow) growth(replaced []snapshotRow) api.Amounts {
+	if len(replaced) > 0 {
+		return api.Amounts{Disk: row.Size - replaced[0].Size}
+	}
+	return api.Amounts{Snapshots: 1, Disk: max(row.Size, 1)}
 }

@@ -8,6 +8,8 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"path"
+	"slices"
 )
 
 // Stat describes a file. Without Follow, it describes a link itself.
@@ -147,6 +149,19 @@ func (c *Client) Remove(ctx context.Context, path string, remove Remove) error {
 func (c *Client) List(ctx context.Context, path string, list List) ([]Entry, bool, error) {
 	list.Limit++
 	return collectLines[Entry](ctx, c, Files{Path: Raw(path), List: &list}, list.Limit-1)
+}
+
+// Names returns the first names in a folder, sorted. One that is not there has none.
+func (c *Client) Names(ctx context.Context, folder string, limit int) (names []string, _ error) {
+	entries, _, err := c.List(ctx, folder, List{Depth: 1, Limit: limit})
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	for _, entry := range entries {
+		names = append(names, path.Base(string(entry.Path)))
+	}
+	slices.Sort(names)
+	return names, err
 }
 
 // Find returns the first matches, and whether there are more.

@@ -61,11 +61,11 @@ var (
 		"internal/vet/evidence", "internal/vet/probe", "internal/text", "report/score.go",
 		"internal/vet/audit/facts", "internal/vet/audit/prose", "internal/vet/audit/risk", "internal/vet/audit/secrets",
 	}
-	basicCode   = []string{"internal/api", "internal/atomicfile", "internal/bell", "internal/bounded", "internal/retry", "internal/text"}
+	basicCode   = []string{"internal/api", "internal/atomicfile", "internal/bell", "internal/bounded", "internal/retry", "internal/text", "internal/tied"}
 	serviceCode = []string{"internal/store", "internal/objects", "internal/cluster", "internal/fleet", "internal/catalog", "internal/server"}
 	testCode    = []string{
 		"internal/store/storetest", "internal/objects/objectstest", "internal/cluster/clustertest", "internal/cluster/rig",
-		"internal/sandbox/contract", "internal/sandbox/microvm/stack/stacktest", "internal/vet/audit/tree/treetest",
+		"internal/sandbox/contract", "internal/sandbox/microvm/stack/stacktest", "internal/vet/audit/tree/treetest", "internal/tied", "internal/surface",
 	}
 )
 

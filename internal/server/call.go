@@ -102,7 +102,7 @@ func (c *call) limit(set func(*http.ResponseController, time.Time) error, until 
 // streams lets the reader of the answer set its pace. It may never end, so a stop does not wait for it.
 func (c *call) streams() {
 	c.streaming = true
-	c.when(c.stopping, func() { c.cut(errStopping()) })
+	c.waits()
 }
 
 func (c *call) finish() {
@@ -139,3 +139,16 @@ func (c *call) Write(p []byte) (int, error) {
 	}
 	return c.ResponseWriter.Write(p)
 }
+
+// awake does a job in a sandbox, which stays awake for it.
+func awake[Out any](ctx context.Context, s *Server, id string, job func(*fleet.Guest) (Out, error)) (none Out, _ error) {
+	g, err := s.use(ctx, id)
+	if err != nil {
+		return none, err
+	}
+	defer g.Done()
+	return job(g)
+}
+
+// waits is for a call that may take long and can be made again, so that a stop does not wait for it.
+func (c *call) waits() { c.when(c.stopping, func() { c.cut(errStopping()) }) }

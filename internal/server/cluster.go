@@ -76,20 +76,3 @@ func (s *Server) othersTakeWork() bool {
 		return m.Alive && !m.Hints.Draining && m.Run != s.node.Run()
 	})
 }
-
-func (s *Server) clusterMetrics(p *page) {
-	if s.node == nil {
-		return
-	}
-	states := map[api.NodeState]int{}
-	for _, n := range s.clusterNodes() {
-		states[n.State]++
-	}
-	p.family("cluster_nodes", "gauge", "The cluster's nodes, as this one last saw them.")
-	for _, state := range []api.NodeState{api.NodeAlive, api.NodeDead} {
-		p.sample("", labels("state", string(state)), states[state])
-	}
-	p.family("cluster_database_up", "gauge", "1 if this node reaches the database.").sample("", "", oneIf(s.node.Up() == nil))
-	s.metrics.redirects.each(p.family("cluster_redirects_total", "counter", "Callers who were sent to another node.").count)
-	s.metrics.proxied.each(p.family("cluster_proxied_total", "counter", "Requests that were passed to another node.").count)
-}

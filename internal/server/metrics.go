@@ -1,116 +1,24 @@
 package server
 
 import (
-	"bytes"
 	"context"
-	"fmt"
-	"maps"
 	"runtime"
-	"slices"
-	"strings"
-	"sync"
-	"time"
 
 	"belljar/internal/api"
+	"belljar/internal/catalog"
 	"belljar/internal/fleet"
+	"belljar/internal/vetapi"
 )
 
 // metrics writes Prometheus's text format itself. The libraries for it work at start-up, which every
 // part of every sandbox would pay for.
 type metrics struct{ claims, requests, events, redirects, proxied series }
 
-// bounds are those of every histogram, in seconds.
-var bounds = [...]float64{.0001, .00025, .0005, .001, .0025, .005, .01, .025, .05, .1, .25, .5, 1, 2.5, 5, 10, 30}
-
-type histogram struct {
-	count   int64
-	sum     time.Duration
-	buckets [len(bounds)]int64
-}
-
-// series holds a histogram for each set of labels. No label may take a caller's text.
-type series struct {
-	mu sync.Mutex
-	by map[string]*histogram
-}
-
-// labels takes names and values in turn. Values are our own words, or names that the fleet has checked.
-func labels(pairs ...string) string {
-	var b strings.Builder
-	for i := 0; i < len(pairs); i += 2 {
-		b.WriteString("," + pairs[i] + `="` + pairs[i+1] + `"`)
-	}
-	return b.String()[1:]
-}
-
-func (s *series) add(labels string, took time.Duration) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	h := s.by[labels]
-	if h == nil {
-		if h = new(histogram); s.by == nil {
-			s.by = map[string]*histogram{}
-		}
-		s.by[labels] = h
-	}
-	h.count, h.sum = h.count+1, h.sum+took
-	if i, _ := slices.BinarySearch(bounds[:], took.Seconds()); i < len(bounds) {
-		h.buckets[i]++
-	}
-}
-
-// page is an exposition under way. Samples belong to the family that was last begun.
-type page struct {
-	bytes.Buffer
-	name string
-}
-
-func (p *page) family(name, kind, help string) *page {
-	p.name = "belljar_" + name
-	fmt.Fprintf(p, "# HELP %s %s\n# TYPE %[1]s %[3]s\n", p.name, help, kind)
-	return p
-}
-
-func (p *page) sample(suffix, labels string, value any) {
-	if labels != "" {
-		labels = "{" + labels + "}"
-	}
-	fmt.Fprintf(p, "%s%s%s %v\n", p.name, suffix, labels, value)
-}
-
-func (s *series) each(f func(labels string, h *histogram)) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for _, labels := range slices.Sorted(maps.Keys(s.by)) {
-		f(labels, s.by[labels])
-	}
-}
-
-func (p *page) count(labels string, h *histogram) { p.sample("", labels, h.count) }
-
-func (p *page) histogram(labels string, h *histogram) {
-	var below int64
-	for i, bound := range bounds {
-		below += h.buckets[i]
-		p.sample("_bucket", fmt.Sprintf(`%s,le="%v"`, labels, bound), below)
-	}
-	p.sample("_bucket", labels+`,le="+Inf"`, h.count)
-	p.sample("_sum", labels, h.sum.Seconds())
-	p.sample("_count", labels, h.count)
-}
-
 func (p *page) amounts(prefix string, a api.Amounts) {
 	p.sample("", prefix+labels("resource", "sandboxes"), a.Sandboxes)
 	p.sample("", prefix+labels("resource", "memory_bytes"), a.Memory)
 	p.sample("", prefix+labels("resource", "snapshots"), a.Snapshots)
 	p.sample("", prefix+labels("resource", "disk_bytes"), a.Disk)
-}
-
-func oneIf(yes bool) int {
-	if yes {
-		return 1
-	}
-	return 0
 }
 
 func (s *Server) exposition(ctx context.Context) []byte {
@@ -148,4 +56,46 @@ func (s *Server) exposition(ctx context.Context) []byte {
 	s.clusterMetrics(p)
 	s.queueMetrics(ctx, p)
 	return p.Bytes()
+}
+
+func (s *Server) clusterMetrics(p *page) {
+	if s.node == nil {
+		return
+	}
+	states := map[api.NodeState]int{}
+	for _, n := range s.clusterNodes() {
+		states[n.State]++
+	}
+	p.family("cluster_nodes", "gauge", "The cluster's nodes, as this one last saw them.")
+	for _, state := range []api.NodeState{api.NodeAlive, api.NodeDead} {
+		p.sample("", labels("state", string(state)), states[state])
+	}
+	p.family("cluster_database_up", "gauge", "1 if this node reaches the database.").sample("", "", oneIf(s.node.Up() == nil))
+	s.metrics.redirects.each(p.family("cluster_redirects_total", "counter", "Callers who were sent to another node.").count)
+	s.metrics.proxied.each(p.family("cluster_proxied_total", "counter", "Requests that were passed to another node.").count)
+}
+
+// queueMetrics are left out while the queue cannot be read, which a scraper sees as a gap.
+func (s *Server) queueMetrics(ctx context.Context, p *page) {
+	if s.catalog == nil {
+		return
+	}
+	queue, err := s.catalog.Queue(ctx, catalog.Caller{})
+	if err != nil {
+		s.log.Warn("cannot read the queue of scans", "error", err.Error())
+		return
+	}
+	running := map[vetapi.Lane]int{}
+	for _, job := range queue.Jobs {
+		running[job.Lane] += oneIf(job.Run.State == vetapi.Running)
+	}
+	byLane := func(name, help string, counts map[vetapi.Lane]int) {
+		p.family(name, "gauge", help)
+		for _, lane := range []vetapi.Lane{vetapi.Waited, vetapi.Recheck, vetapi.Fill} {
+			p.sample("", labels("lane", string(lane)), counts[lane])
+		}
+	}
+	byLane("scans_queued", "Runs that wait for a slot.", queue.Waiting)
+	byLane("scans_running", "Runs under way.", running)
+	p.family("scan_slots", "gauge", "How many runs may go on at once.").sample("", "", queue.Slots)
 }

@@ -11,16 +11,6 @@ import (
 	"belljar/internal/guest"
 )
 
-// awake does a job in a sandbox, which stays awake for it.
-func awake[Out any](ctx context.Context, s *Server, id string, job func(*fleet.Guest) (Out, error)) (none Out, _ error) {
-	g, err := s.use(ctx, id)
-	if err != nil {
-		return none, err
-	}
-	defer g.Done()
-	return job(g)
-}
-
 func (s *Server) portRoutes() {
 	handle(s, route{ownToken, "GET /sandboxes/{id}/ports", "listPorts", "List the TCP ports that a sandbox listens on"},
 		func(ctx context.Context, in *InSandbox) ([]int, error) {

@@ -45,14 +45,13 @@ func (s *Server) openPreviews() error {
 		},
 		Ours: func(word string) bool { return s.tokens.Check(word) != nil },
 	}
-	s.foreign = func(r *http.Request) http.Handler {
-		// The server's own name may lie in the previews' domain, and so may that of a node that forwards.
-		if s.previews.Signed(r.Host) || s.previews.Owns(r.Host) && !s.isNamed(bareHost(r.Host)) && peer.ErrandOf(r.Context()) == nil {
-			return http.HandlerFunc(s.servePreview)
-		}
-		return nil
-	}
 	return nil
+}
+
+// isPreview is asked of each TCP request before its Host, Origin and token are checked.
+func (s *Server) isPreview(r *http.Request) bool {
+	// The server's own name may lie in the previews' domain, and so may that of a node that forwards.
+	return s.previews.Signed(r.Host) || s.previews.Owns(r.Host) && !s.isNamed(bareHost(r.Host)) && peer.ErrandOf(r.Context()) == nil
 }
 
 func (s *Server) servePreview(w http.ResponseWriter, r *http.Request) {

@@ -2,10 +2,13 @@ package server
 
 import (
 	"context"
+	"net/http"
+	"reflect"
 	"strings"
 	"time"
 
 	"github.com/danielgtaylor/huma/v2"
+	"github.com/danielgtaylor/huma/v2/adapters/humago"
 
 	"belljar/internal/api"
 	"belljar/internal/fleet"
@@ -170,4 +173,32 @@ func (s *Server) findSandbox(c *call) error {
 		}
 	}
 	return nil
+}
+
+func (s *Server) describe(version string) {
+	huma.NewError, huma.DefaultArrayNullable = complaint, false // huma has no other way to set these.
+	spec := huma.DefaultConfig("Belljar", version)
+	spec.CreateHooks, spec.OpenAPIPath, spec.DocsPath, spec.SchemasPath = nil, "", "", ""
+	spec.Components.Schemas = huma.NewMapRegistry("#/components/schemas/", schemaName)
+	spec.RejectUnknownQueryParameters = true
+	spec.Components.SecuritySchemes = map[string]*huma.SecurityScheme{"token": {Type: "http", Scheme: "bearer"}}
+	spec.Security = []map[string][]string{{"token": {}}}
+	s.mux = http.NewServeMux()
+	s.mux.HandleFunc("/", func(_ http.ResponseWriter, r *http.Request) {
+		callOf(r.Context()).refuse(r.Context(), api.Errorf(api.NotFound, "there is no route %.20s %.200q; see /v1/openapi.json", r.Method, r.URL.Path))
+	})
+	s.api = humago.New(s.mux, spec)
+	s.routes()
+}
+
+// schemaName keeps the vetting service's types apart from the sandbox API's, some of which have their names.
+func schemaName(t reflect.Type, hint string) string {
+	name := huma.DefaultSchemaNamer(t, hint)
+	for t.Kind() == reflect.Pointer {
+		t = t.Elem()
+	}
+	if strings.HasSuffix(t.PkgPath(), "/vetapi") || strings.HasSuffix(t.PkgPath(), "/report") {
+		return "Vetting" + name
+	}
+	return name
 }

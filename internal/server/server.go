@@ -16,10 +16,8 @@ import (
 	"time"
 
 	"github.com/danielgtaylor/huma/v2"
-	"github.com/danielgtaylor/huma/v2/adapters/humago"
 	"github.com/gofrs/flock"
 
-	"belljar/internal/api"
 	"belljar/internal/catalog"
 	"belljar/internal/cluster"
 	"belljar/internal/fleet"
@@ -64,9 +62,6 @@ type Server struct {
 	dir, url string
 	mux      *http.ServeMux
 	api      huma.API
-	// foreign, if a route sets it, sees each TCP request before its Host, Origin and token are checked.
-	// It returns the handler of a request that is not for the API, such as a preview's, or else nil.
-	foreign func(*http.Request) http.Handler
 
 	// peers is nil, and nodeHost, the host of the node's URL, is "", unless the server is one of a cluster.
 	peers    *peer.Peers
@@ -192,25 +187,4 @@ func (s *Server) Reload(next *config.Config) error {
 func (s *Server) apply(settings *config.Config) {
 	s.settings.Store(settings)
 	s.level.Set(settings.Log)
-}
-
-func (s *Server) observe(u api.Usage) {
-	s.metrics.events.add(labels("event", u.Event), 0)
-	s.log.Info("sandbox", "event", u.Event, "sandbox", u.Sandbox, "tenant", u.Tenant)
-}
-
-func (s *Server) describe(version string) {
-	huma.NewError, huma.DefaultArrayNullable = complaint, false // huma has no other way to set these.
-	spec := huma.DefaultConfig("Belljar", version)
-	spec.CreateHooks, spec.OpenAPIPath, spec.DocsPath, spec.SchemasPath = nil, "", "", ""
-	spec.Components.Schemas = huma.NewMapRegistry("#/components/schemas/", schemaName)
-	spec.RejectUnknownQueryParameters = true
-	spec.Components.SecuritySchemes = map[string]*huma.SecurityScheme{"token": {Type: "http", Scheme: "bearer"}}
-	spec.Security = []map[string][]string{{"token": {}}}
-	s.mux = http.NewServeMux()
-	s.mux.HandleFunc("/", func(_ http.ResponseWriter, r *http.Request) {
-		callOf(r.Context()).refuse(r.Context(), api.Errorf(api.NotFound, "there is no route %.20s %.200q; see /v1/openapi.json", r.Method, r.URL.Path))
-	})
-	s.api = humago.New(s.mux, spec)
-	s.routes()
 }

@@ -83,7 +83,7 @@ func (s *Server) placeClaim(j *journey, claim api.Claim) {
 		if hops >= peer.MostHops {
 			return cluster.Member{}, false, nil
 		}
-		m, away := s.chooser.Choose(peer.Want(s.fleet.Outlook(who, claim)), s.node.Self(), s.node.Members(), time.Now())
+		m, away := s.chooser.Choose(s.fleet.Outlook(who, claim), s.node.Self(), s.node.Members(), time.Now())
 		return m, away, nil
 	}
 }

@@ -6,8 +6,6 @@ import (
 	"crypto/ed25519"
 	"encoding/json"
 	"path/filepath"
-	"reflect"
-	"strings"
 	"sync"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -114,18 +112,6 @@ type ByID struct {
 	ID string `path:"id" maxLength:"100"`
 }
 
-// schemaName keeps the vetting service's types apart from the sandbox API's, some of which have their names.
-func schemaName(t reflect.Type, hint string) string {
-	name := huma.DefaultSchemaNamer(t, hint)
-	for t.Kind() == reflect.Pointer {
-		t = t.Elem()
-	}
-	if strings.HasSuffix(t.PkgPath(), "/vetapi") || strings.HasSuffix(t.PkgPath(), "/report") {
-		return "Vetting" + name
-	}
-	return name
-}
-
 func (s *Server) upkeepRoutes() {
 	handleVet(s, route{rootOnly, "GET /queue", "queue", "List the runs under way, and those that wait"},
 		func(ctx context.Context, who catalog.Caller, _ *struct{}) (vetapi.Queue, error) {
@@ -138,29 +124,4 @@ func (s *Server) upkeepRoutes() {
 		})
 	handleVet(s, route{rootOnly, "POST /keys/rotate", "rotateKey", "Sign with a new key, and return the JWKS, which keeps the old ones"},
 		func(context.Context, catalog.Caller, *struct{}) (json.RawMessage, error) { return s.rotateKey() })
-}
-
-// queueMetrics are left out while the queue cannot be read, which a scraper sees as a gap.
-func (s *Server) queueMetrics(ctx context.Context, p *page) {
-	if s.catalog == nil {
-		return
-	}
-	queue, err := s.catalog.Queue(ctx, catalog.Caller{})
-	if err != nil {
-		s.log.Warn("cannot read the queue of scans", "error", err.Error())
-		return
-	}
-	running := map[vetapi.Lane]int{}
-	for _, job := range queue.Jobs {
-		running[job.Lane] += oneIf(job.Run.State == vetapi.Running)
-	}
-	byLane := func(name, help string, counts map[vetapi.Lane]int) {
-		p.family(name, "gauge", help)
-		for _, lane := range []vetapi.Lane{vetapi.Waited, vetapi.Recheck, vetapi.Fill} {
-			p.sample("", labels("lane", string(lane)), counts[lane])
-		}
-	}
-	byLane("scans_queued", "Runs that wait for a slot.", queue.Waiting)
-	byLane("scans_running", "Runs under way.", running)
-	p.family("scan_slots", "gauge", "How many runs may go on at once.").sample("", "", queue.Slots)
 }

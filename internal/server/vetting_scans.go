@@ -69,6 +69,3 @@ func (s *Server) scanRoutes() {
 			return s.catalog.Verdict(ctx, who, in.Target)
 		})
 }
-
-// waits is for a call that may take long and can be made again, so that a stop does not wait for it.
-func (c *call) waits() { c.when(c.stopping, func() { c.cut(errStopping()) }) }

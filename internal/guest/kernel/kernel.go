@@ -121,7 +121,7 @@ func (h *Host) Stop(ctx context.Context, g Guest, name string) error {
 
 // List describes a guest's interpreters, by name.
 func List(ctx context.Context, g Guest) ([]api.InterpreterStatus, error) {
-	names, err := storedNames(ctx, g)
+	names, err := g.Client.Names(ctx, home, mostInterpreters)
 	if err != nil {
 		return nil, err
 	}
@@ -188,7 +188,7 @@ func forget(ctx context.Context, g Guest, name string) error {
 
 // create launches a new interpreter, and leaves nothing of one that fails.
 func create(ctx context.Context, g Guest, spec api.Interpreter) error {
-	names, err := storedNames(ctx, g)
+	names, err := g.Client.Names(ctx, home, mostInterpreters)
 	if err != nil {
 		return err
 	}

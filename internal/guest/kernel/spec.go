@@ -116,15 +116,3 @@ func load(ctx context.Context, g Guest, name string) (none api.Interpreter, _ er
 	}
 	return none, api.Errorf(api.GuestFailed, "%s/spec.json is damaged, or from another version. Stop the interpreter, and start it again", folder(name))
 }
-
-func storedNames(ctx context.Context, g Guest) (names []string, _ error) {
-	entries, _, err := g.Client.List(ctx, home, guest.List{Depth: 1, Limit: mostInterpreters})
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	}
-	for _, entry := range entries {
-		names = append(names, path.Base(string(entry.Path)))
-	}
-	slices.Sort(names)
-	return names, err
-}

@@ -98,7 +98,7 @@ func (b *Broker) Stop(ctx context.Context, g Guest, name string) error {
 
 // List describes a guest's servers.
 func (b *Broker) List(ctx context.Context, g Guest) ([]api.LanguageServerStatus, error) {
-	names, err := storedNames(ctx, g)
+	names, err := g.Client.Names(ctx, specDir, maxSpecs)
 	if err != nil {
 		return nil, err
 	}
@@ -232,15 +232,4 @@ func (s *session) status() api.LanguageServerStatus {
 	default:
 	}
 	return status
-}
-
-func storedNames(ctx context.Context, g Guest) (names []string, _ error) {
-	entries, _, err := g.Client.List(ctx, specDir, guest.List{Depth: 1, Limit: maxSpecs})
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	}
-	for _, entry := range entries {
-		names = append(names, path.Base(string(entry.Path)))
-	}
-	return names, err
 }

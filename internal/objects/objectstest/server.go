@@ -16,12 +16,14 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/minio/minio-go/v7"
 	"github.com/minio/minio-go/v7/pkg/credentials"
 
 	"belljar/internal/objects"
+	"belljar/internal/tied"
 )
 
 const (
@@ -110,7 +112,7 @@ func (s *Server) Start() error {
 	cmd := exec.Command(argv[0], argv[1:]...) //nolint:noctx // Stop ends it.
 	cmd.Dir, cmd.Stdout, cmd.Stderr = s.dir, log, log
 	cmd.Env = append(Env(), "PATH="+os.Getenv("PATH"), "HOME="+s.dir, "WEED_MASTER_VOLUME_GROWTH_COPY_1=1")
-	ended, err := startTied(cmd)
+	ended, err := tied.Start(cmd, syscall.SIGKILL, (*exec.Cmd).Start)
 	if err != nil {
 		return err
 	}

@@ -12,14 +12,12 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"belljar/internal/catalog"
 	"belljar/internal/outward"
 	"belljar/internal/yamlfile"
 )
 
-const (
-	day       = 24 * time.Hour
-	mostSlots = 256
-)
+const day = 24 * time.Hour
 
 func (r reader) vetting(n *yaml.Node, c *Config) error {
 	v := &c.Vetting
@@ -54,8 +52,8 @@ func publicURL(s string) (string, error) {
 
 func slots(s string) (int, error) {
 	n, err := count(s)
-	if err != nil || n < 2 || n > mostSlots {
-		return 0, fmt.Errorf("%.80q is not a number of slots; write one from 2 to %d, since one is kept for the scans that people wait for", s, mostSlots)
+	if err != nil || n < 2 || n > catalog.MostSlots {
+		return 0, fmt.Errorf("%.80q is not a number of slots; write one from 2 to %d, since one is kept for the scans that people wait for", s, catalog.MostSlots)
 	}
 	return n, nil
 }

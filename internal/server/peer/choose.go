@@ -20,17 +20,6 @@ const (
 	shunTime = 5 * time.Second
 )
 
-// Want is how a claim would fare at this node.
-type Want struct {
-	Pool string
-	// Warmable says that a warm sandbox of the pool would do, and Warm that there is one here.
-	Warmable, Warm bool
-	// Refused is for a node that drains, or is full.
-	Refused bool
-	// Suits says whether a node can wake the claim's snapshot. With nil, all can.
-	Suits func(cluster.Member) bool
-}
-
 // Chooser picks nodes for claims. The zero value is ready, and safe for concurrent use.
 type Chooser struct {
 	mu      sync.Mutex
@@ -47,7 +36,7 @@ type ledger struct {
 }
 
 // Choose returns the node that a claim should go to, or false if it is best left here.
-func (c *Chooser) Choose(want Want, self cluster.Member, members []cluster.Member, now time.Time) (cluster.Member, bool) {
+func (c *Chooser) Choose(want cluster.Prospect, self cluster.Member, members []cluster.Member, now time.Time) (cluster.Member, bool) {
 	suits := func(m cluster.Member) bool { return want.Suits == nil || want.Suits(m) }
 	able := !want.Refused && suits(self)
 	if able && (want.Warm || !want.Warmable) {

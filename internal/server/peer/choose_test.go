@@ -18,7 +18,7 @@ func member(run string, warm int, change ...func(*cluster.Member)) cluster.Membe
 }
 
 // choose names the node for a claim at "self".
-func choose(c *Chooser, want Want, now time.Time, others ...cluster.Member) string {
+func choose(c *Chooser, want cluster.Prospect, now time.Time, others ...cluster.Member) string {
 	want.Pool = "p"
 	if m, away := c.Choose(want, member("self", 5), append(others, member("self", 5)), now); away {
 		return m.Run
@@ -39,21 +39,21 @@ func TestWhereAClaimGoes(t *testing.T) {
 		return func(m cluster.Member) bool { return slices.Contains(runs, m.Run) }
 	}
 	for name, c := range map[string]struct {
-		want    Want
+		want    cluster.Prospect
 		members []cluster.Member
 		to      []string
 	}{
-		"a hit":                           {Want{Warmable: true, Warm: true}, all, []string{"here"}},
-		"a miss":                          {Want{Warmable: true}, all, []string{"warm"}},
-		"a miss everywhere":               {Want{Warmable: true}, cold, []string{"here"}},
-		"an odd size":                     {Want{}, all, []string{"here"}},
-		"refused, and warm elsewhere":     {Want{Warmable: true, Warm: true, Refused: true}, all, []string{"warm"}},
-		"refused, and warm nowhere":       {Want{Warmable: true, Refused: true}, cold, []string{"cold"}},
-		"refused, of an odd size":         {Want{Refused: true}, all, []string{"cold", "warm"}},
-		"refused everywhere":              {Want{Refused: true}, unfit, []string{"here"}},
-		"a snapshot that suits this node": {Want{Suits: only("self", "warm")}, all, []string{"here"}},
-		"a snapshot that suits another":   {Want{Suits: only("cold", "dead")}, all, []string{"cold"}},
-		"a snapshot that suits none":      {Want{Suits: only()}, all, []string{"here"}},
+		"a hit":                           {cluster.Prospect{Warmable: true, Warm: true}, all, []string{"here"}},
+		"a miss":                          {cluster.Prospect{Warmable: true}, all, []string{"warm"}},
+		"a miss everywhere":               {cluster.Prospect{Warmable: true}, cold, []string{"here"}},
+		"an odd size":                     {cluster.Prospect{}, all, []string{"here"}},
+		"refused, and warm elsewhere":     {cluster.Prospect{Warmable: true, Warm: true, Refused: true}, all, []string{"warm"}},
+		"refused, and warm nowhere":       {cluster.Prospect{Warmable: true, Refused: true}, cold, []string{"cold"}},
+		"refused, of an odd size":         {cluster.Prospect{Refused: true}, all, []string{"cold", "warm"}},
+		"refused everywhere":              {cluster.Prospect{Refused: true}, unfit, []string{"here"}},
+		"a snapshot that suits this node": {cluster.Prospect{Suits: only("self", "warm")}, all, []string{"here"}},
+		"a snapshot that suits another":   {cluster.Prospect{Suits: only("cold", "dead")}, all, []string{"cold"}},
+		"a snapshot that suits none":      {cluster.Prospect{Suits: only()}, all, []string{"here"}},
 	} {
 		seen := map[string]bool{}
 		for range 100 {
@@ -71,7 +71,7 @@ func TestABurstIsSpreadByTheHints(t *testing.T) {
 		t.Helper()
 		got := map[string]int{}
 		for range 10 {
-			got[choose(c, Want{Warmable: true}, now, members...)]++
+			got[choose(c, cluster.Prospect{Warmable: true}, now, members...)]++
 		}
 		if !maps.Equal(got, want) {
 			t.Errorf("%s: got %v, want %v", why, got, want)

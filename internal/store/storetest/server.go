@@ -12,12 +12,13 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"strconv"
 	"syscall"
 	"time"
 
 	"github.com/jackc/pgx/v5"
+
+	"belljar/internal/tied"
 )
 
 // nobody runs the server for root, whom Postgres refuses.
@@ -86,21 +87,13 @@ func (s *Server) Start() error {
 	}
 	defer log.Close()
 	cmd := s.command("postgres", "-D", "data", "-k", s.dir, "-h", s.options.Address, "-N", "300", "-c", "fsync="+strconv.FormatBool(s.options.Durable))
-	cmd.Stdout, cmd.Stderr, cmd.SysProcAttr.Pdeathsig = log, log, syscall.SIGQUIT
+	cmd.Stdout, cmd.Stderr = log, log
 	launch := s.options.Launch
 	if launch == nil {
 		launch = (*exec.Cmd).Start
 	}
-	launched, ended := make(chan error), make(chan struct{})
-	go func() {
-		defer close(ended)
-		runtime.LockOSThread() // The parent-death signal follows the thread.
-		err := launch(cmd)
-		if launched <- err; err == nil {
-			_ = cmd.Wait()
-		}
-	}()
-	if err := <-launched; err != nil {
+	ended, err := tied.Start(cmd, syscall.SIGQUIT, launch)
+	if err != nil {
 		return err
 	}
 	s.process, s.ended = cmd.Process, ended

@@ -46,13 +46,13 @@ func Slim(ctx context.Context) (image.Image, error) {
 	return img, nil
 }
 
-func gather(ctx context.Context, more ...string) (contents, error) {
+func gather(ctx context.Context) (contents, error) {
 	c := contents{files: map[string]string{}, links: map[string]string{"/bin": "usr/bin"}}
 	linked, err := c.addPython(ctx)
 	if err != nil {
 		return c, fmt.Errorf("the slim image needs python3: %w", err)
 	}
-	for _, name := range slices.Concat(strings.Fields(programs), strings.Fields(extras), more) {
+	for _, name := range slices.Concat(strings.Fields(programs), strings.Fields(extras)) {
 		path, err := lookPath(name)
 		if err == nil {
 			c.files["/usr/bin/"+name], linked = path, append(linked, path)

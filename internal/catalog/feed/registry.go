@@ -1,20 +1,15 @@
-package catalog
+package feed
 
 import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
-	"io"
-	"net/http"
 	"net/url"
 	"slices"
 	"strings"
-	"time"
 
 	"belljar/internal/bounded"
 	"belljar/internal/outward"
-	"belljar/internal/retry"
 	"belljar/internal/text"
 	"belljar/internal/vetapi"
 )
@@ -26,8 +21,8 @@ const (
 	maxServerTargets = 8
 )
 
-// readRegistry pages through an MCP registry's API, version 0.1. No error repeats its URL.
-func readRegistry(ctx context.Context, base string, guard outward.Guard, enter func([]vetapi.Listing) error) error {
+// ReadRegistry pages through an MCP registry's API, version 0.1. No error repeats its URL.
+func ReadRegistry(ctx context.Context, base string, guard outward.Guard, enter func([]vetapi.Listing) error) error {
 	address, err := url.Parse(base)
 	if err != nil || address.Host == "" {
 		return errors.New("its address is not a URL; write it like https://HOST")
@@ -55,36 +50,6 @@ func readRegistry(ctx context.Context, base string, guard outward.Guard, enter f
 		query.Set("cursor", next)
 	}
 	return errors.New("its pages never end; tell whoever runs it")
-}
-
-// download gets a URL that the operator configured. The guard judges where it redirects to.
-func download(ctx context.Context, address string, guard outward.Guard, limit int) ([]byte, error) {
-	client := &http.Client{
-		Transport:     retry.Default().Transport(guard.Around(http.DefaultTransport.(*http.Transport), address)),
-		CheckRedirect: outward.CheckRedirect, Timeout: 2 * time.Minute,
-	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
-	if err != nil {
-		return nil, errors.New("its address is not a URL; write it like https://HOST")
-	}
-	request.Header.Set("User-Agent", "belljar")
-	response, err := client.Do(request)
-	if failed, ok := errors.AsType[*url.Error](err); ok {
-		return nil, failed.Err
-	} else if err != nil {
-		return nil, err
-	}
-	defer response.Body.Close()
-	if retry.Passing(response.StatusCode) {
-		return nil, fmt.Errorf("it answered %d; it will be asked again later", response.StatusCode)
-	} else if response.StatusCode != http.StatusOK {
-		return nil, fmt.Errorf("it answered %d; check its address", response.StatusCode)
-	}
-	data, err := io.ReadAll(io.LimitReader(response.Body, int64(limit)+1))
-	if len(data) > limit {
-		return nil, fmt.Errorf("it sent more than %d MiB; check its address", limit>>20)
-	}
-	return data, err
 }
 
 // parseRegistryPage passes over an entry that it cannot use, since anyone may have published it.

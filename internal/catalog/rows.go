@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"database/sql"
-	"database/sql/driver"
-	"encoding/json"
 	"fmt"
 	"math"
 	"strconv"
@@ -14,41 +12,6 @@ import (
 	"belljar/internal/store"
 	"belljar/internal/vetapi"
 )
-
-// jsonColumn reads and writes a value as JSON text. A nil pointer is NULL.
-type jsonColumn struct{ value any }
-
-func (j jsonColumn) Value() (driver.Value, error) {
-	data, err := json.Marshal(j.value)
-	if err != nil || string(data) == "null" {
-		return nil, err
-	}
-	return string(data), nil
-}
-
-func (j jsonColumn) Scan(column any) error {
-	switch column := column.(type) {
-	case nil:
-		return nil
-	case string:
-		return json.Unmarshal([]byte(column), j.value)
-	}
-	return fmt.Errorf("a column of JSON holds %T", column)
-}
-
-// readRows reads all that a query gives. The list is never nil.
-func readRows[T any](ctx context.Context, q store.Querier, read func(store.Row) (T, error), query string, args ...any) ([]T, error) {
-	items := []T{}
-	err := store.EachRow(ctx, q, func(row store.Row) error {
-		item, err := read(row)
-		items = append(items, item)
-		return err
-	}, query, args...)
-	if err != nil {
-		return nil, err
-	}
-	return items, nil
-}
 
 const usualPage, largestPage = 50, 200
 
@@ -88,7 +51,7 @@ func newestFirst[T any](
 	}
 	query += fmt.Sprintf(" AND %s < $%d ORDER BY %[1]s DESC LIMIT %[3]d", key, len(args)+1, limit+1)
 	var keys []int64
-	list.Items, err = readRows(ctx, q, func(row store.Row) (T, error) {
+	list.Items, err = store.Rows(ctx, q, func(row store.Row) (T, error) {
 		keys = append(keys, 0)
 		return read(keyedRow{row, &keys[len(keys)-1]})
 	}, query, append(args, before)...)
@@ -100,7 +63,7 @@ func newestFirst[T any](
 
 // readJSON reads a row of one column.
 func readJSON[T any](row store.Row) (value T, err error) {
-	err = row.Scan(jsonColumn{&value})
+	err = row.Scan(store.JSON(&value))
 	return value, err
 }
 
@@ -109,4 +72,12 @@ func keepNewest(ctx context.Context, tx *sql.Tx, table, tenant string, n int) er
 	_, err := tx.ExecContext(ctx, fmt.Sprintf(`DELETE FROM %s WHERE tenant = $1
 		AND seq <= (SELECT seq FROM %[1]s WHERE tenant = $1 ORDER BY seq DESC LIMIT 1 OFFSET $2)`, table), tenant, n)
 	return err
+}
+
+// column returns the one column of text that a query yields.
+func column(ctx context.Context, q store.Querier, query string, args ...any) ([]string, error) {
+	return store.Rows(ctx, q, func(row store.Row) (value string, err error) {
+		err = row.Scan(&value)
+		return value, err
+	}, query, args...)
 }

@@ -1,4 +1,4 @@
-package catalog
+package feed
 
 import (
 	"context"
@@ -19,7 +19,8 @@ import (
 
 const maxListBytes = 64 << 20
 
-func readList(ctx context.Context, path string, guard outward.Guard) ([]byte, error) {
+// ReadList takes a file or a URL.
+func ReadList(ctx context.Context, path string, guard outward.Guard) ([]byte, error) {
 	if strings.Contains(path, "://") {
 		return download(ctx, path, guard, maxListBytes)
 	}
@@ -31,9 +32,9 @@ func readList(ctx context.Context, path string, guard outward.Guard) ([]byte, er
 	return os.ReadFile(path)
 }
 
-// parseList reads a target and an optional count from each line, and returns the numbers of the lines
+// ParseList reads a target and an optional count from each line, and returns the numbers of the lines
 // that it cannot use. A list with no counts is in order of use, and counts down to 1.
-func parseList(data []byte) (listings []vetapi.Listing, skipped []int) {
+func ParseList(data []byte) (listings []vetapi.Listing, skipped []int) {
 	isGap := func(r rune) bool { return unicode.IsSpace(r) || r == ',' || r == ';' || r == '"' || r == '\ufeff' }
 	places, counted := map[string]int{}, false
 	for i, line := range strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text.Decode(data)), "\n") {
