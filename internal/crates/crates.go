@@ -51,14 +51,14 @@ type Release struct {
 
 // Resolve returns an exact version, or for "" the one that `cargo add` would pick.
 func (r *Registry) Resolve(ctx context.Context, name, version string) (Release, error) {
-	var lines bytes.Buffer
 	lower := strings.ToLower(name)
-	if err := r.get(ctx, r.index+prefix(lower)+"/"+lower, &lines, maxIndex); errors.Is(err, registry.ErrNotFound) {
+	lines, err := r.get(ctx, r.index+prefix(lower)+"/"+lower)
+	if errors.Is(err, registry.ErrNotFound) {
 		return Release{}, fmt.Errorf("the crate %s was %w; check its name, in which - and _ differ", name, err)
 	} else if err != nil {
 		return Release{}, err
 	}
-	return pick(lines.Bytes(), name, version)
+	return pick(lines, name, version)
 }
 
 func pick(lines []byte, name, version string) (best Release, err error) {
@@ -108,15 +108,15 @@ func prefix(name string) string {
 // Download writes a crate's file, and returns its SHA-256 in hex. One that is not the index's
 // gives a *registry.IntegrityError.
 func (r *Registry) Download(ctx context.Context, release Release, to io.Writer) (string, error) {
-	var data bytes.Buffer
-	if err := r.get(ctx, r.index+"config.json", &data, maxIndex); err != nil {
+	data, err := r.get(ctx, r.index+"config.json")
+	if err != nil {
 		return "", err
 	}
 	var config struct {
 		DL   string
 		Auth bool `json:"auth-required"`
 	}
-	if json.Unmarshal(data.Bytes(), &config) != nil || config.DL == "" {
+	if json.Unmarshal(data, &config) != nil || config.DL == "" {
 		return "", errors.New("the registry's config.json does not say where its files are; check the index in cargo's settings")
 	}
 	if !strings.Contains(config.DL, "{") {
@@ -128,7 +128,7 @@ func (r *Registry) Download(ctx context.Context, release Release, to io.Writer) 
 	if !config.Auth {
 		files.token = ""
 	}
-	if err := files.get(ctx, address, io.MultiWriter(to, hash), maxCrate); err != nil {
+	if err := files.getFile(ctx, address, io.MultiWriter(to, hash)); err != nil {
 		return "", fmt.Errorf("cannot download the crate %s: %w", release.Name, err)
 	}
 	sum := hex.EncodeToString(hash.Sum(nil))
@@ -138,15 +138,44 @@ func (r *Registry) Download(ctx context.Context, release Release, to io.Writer) 
 	return sum, nil
 }
 
-// get never repeats an address in an error, since one may hold a password.
-func (r *Registry) get(ctx context.Context, address string, to io.Writer, limit int64) error {
+// get takes a document from its start again if it is cut off, since it may have changed meanwhile.
+func (r *Registry) get(ctx context.Context, address string) ([]byte, error) {
+	for tries := retry.Default(); ; {
+		body, err := r.open(ctx, address, nil)
+		if err != nil {
+			return nil, err
+		}
+		var data bytes.Buffer
+		if err := drain(&data, body, maxIndex); !retry.Broken(err) || !tries.Again(ctx, 0) {
+			return data.Bytes(), err
+		}
+	}
+}
+
+// getFile goes on from where it is cut off.
+func (r *Registry) getFile(ctx context.Context, address string, to io.Writer) error {
+	body, err := retry.Default().Resume(ctx, func(offset int64) (io.ReadCloser, error) { return r.open(ctx, address, &offset) })
+	if err != nil {
+		return err
+	}
+	return drain(to, body, maxCrate)
+}
+
+// open asks for a file from an offset or, without one, for a document, which may be compressed on
+// its way. It never repeats an address in an error, since one may hold a password.
+func (r *Registry) open(ctx context.Context, address string, offset *int64) (io.ReadCloser, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
 	if err != nil {
-		return errors.New("the registry's address is not a URL; check cargo's settings")
+		return nil, errors.New("the registry's address is not a URL; check cargo's settings")
 	}
 	request.Header.Set("User-Agent", "belljar")
 	if r.token != "" {
 		request.Header.Set("Authorization", r.token)
+	}
+	var from int64
+	if offset != nil {
+		from = *offset
+		retry.AskFrom(request, from)
 	}
 	client := http.Client{
 		Transport:     retry.Default().Transport(r.Guard.Around(r.transport, r.index, address)),
@@ -154,27 +183,37 @@ func (r *Registry) get(ctx context.Context, address string, to io.Writer, limit 
 	}
 	response, err := client.Do(request)
 	if failed, ok := errors.AsType[*url.Error](err); ok {
-		return outward.Down(fmt.Errorf("%w: %s (%w); check the network and cargo's settings", registry.ErrUnreachable, request.URL.Host, failed.Err))
+		return nil, outward.Down(fmt.Errorf("%w: %s (%w); check the network and cargo's settings", registry.ErrUnreachable, request.URL.Host, failed.Err))
 	} else if err != nil {
-		return err
+		return nil, err
 	}
-	defer response.Body.Close()
 	switch response.StatusCode {
-	case http.StatusOK:
+	case http.StatusOK, http.StatusPartialContent:
+		err = retry.SkipTo(response, from)
 	case http.StatusNotFound, http.StatusGone, http.StatusUnavailableForLegalReasons:
-		return fmt.Errorf("%w at %s", registry.ErrNotFound, request.URL.Host)
+		err = fmt.Errorf("%w at %s", registry.ErrNotFound, request.URL.Host)
 	default:
 		next := "check the name, and the token in cargo's settings"
 		if retry.Passing(response.StatusCode) {
 			next = "try again later"
 		}
-		return outward.DownAt(response.StatusCode, fmt.Errorf("%w: %s answered %d; %s", registry.ErrUnreachable, request.URL.Host, response.StatusCode, next))
+		err = outward.DownAt(response.StatusCode, fmt.Errorf("%w: %s answered %d; %s", registry.ErrUnreachable, request.URL.Host, response.StatusCode, next))
 	}
-	n, err := io.Copy(to, io.LimitReader(response.Body, limit+1))
+	if err != nil {
+		_ = response.Body.Close()
+		return nil, err
+	}
+	return response.Body, nil
+}
+
+// drain copies an answer, and closes it.
+func drain(to io.Writer, body io.ReadCloser, limit int64) error {
+	defer body.Close()
+	n, err := io.Copy(to, io.LimitReader(body, limit+1))
 	if n > limit {
 		return fmt.Errorf("the registry sent more than %d MiB, which no crate needs", limit>>20)
-	} else if retry.Broken(err) {
-		return outward.Down(fmt.Errorf("%w: the answer of %s broke off; try again", registry.ErrUnreachable, request.URL.Host))
+	} else if retry.Broken(err) || errors.Is(err, context.DeadlineExceeded) {
+		return outward.Down(fmt.Errorf("%w: its answer broke off (%w); try again", registry.ErrUnreachable, err))
 	}
 	return err
 }

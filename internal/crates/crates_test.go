@@ -1,6 +1,7 @@
 package crates
 
 import (
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"net/http"
@@ -8,6 +9,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"pgregory.net/rapid"
 
@@ -64,5 +66,40 @@ func TestAnIndexsAnswers(t *testing.T) {
 	}
 	if _, err := r.Resolve(t.Context(), "b", ""); !errors.Is(err, registry.ErrNotFound) {
 		t.Errorf("451 gives %v", err)
+	}
+}
+
+func TestAnswersThatAreCutOff(t *testing.T) {
+	crate := strings.Repeat("0123456789", 100)
+	for _, ranges := range []bool{true, false} {
+		var requests atomic.Int32
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			body := map[string]string{
+				"/1/a":              fmt.Sprintf(`{"name":"a","vers":"1.0.0","cksum":"%x"}`, sha256.Sum256([]byte(crate))),
+				"/config.json":      `{"dl":"http://` + r.Host + `"}`,
+				"/a/1.0.0/download": crate,
+			}[r.URL.Path]
+			switch {
+			case requests.Add(1)%2 == 1:
+				w.Header().Set("Content-Length", fmt.Sprint(len(body)))
+				fmt.Fprint(w, body[:13])
+			case body == crate && r.Header.Get("Range") != "bytes=13-":
+				t.Errorf("the range is %q", r.Header.Get("Range"))
+			case ranges:
+				http.ServeContent(w, r, "", time.Time{}, strings.NewReader(body))
+			default:
+				fmt.Fprint(w, body)
+			}
+		}))
+		t.Cleanup(server.Close)
+		r := &Registry{index: server.URL + "/", transport: &http.Transport{}}
+		var got strings.Builder
+		release, err := r.Resolve(t.Context(), "a", "")
+		if err == nil {
+			_, err = r.Download(t.Context(), release, &got)
+		}
+		if err != nil || got.String() != crate {
+			t.Errorf("with ranges %t: %d bytes, %v", ranges, got.Len(), err)
+		}
 	}
 }

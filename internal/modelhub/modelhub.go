@@ -2,6 +2,7 @@
 package modelhub
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -52,15 +53,39 @@ func Open(ctx context.Context, name, revision string, guard *outward.Guard) (*Mo
 		Transport:     retry.Default().Transport(guard.Around(http.DefaultTransport.(*http.Transport), m.endpoint)),
 		CheckRedirect: outward.CheckRedirect, Timeout: 10 * time.Minute,
 	}
-	response, err := m.get(ctx, "/api/models/"+name+"/revision/"+url.PathEscape(cmp.Or(revision, "main"))+"?blobs=true", "")
+	listing, err := m.list(ctx, cmp.Or(revision, "main"))
 	if err != nil {
 		return nil, err
 	}
-	defer response.Body.Close()
-	if json.NewDecoder(bounded.JSON(io.LimitReader(response.Body, maxListing))).Decode(m) != nil || !regexp.MustCompile(`^[0-9a-f]{40,64}$`).MatchString(m.Commit) {
+	if json.NewDecoder(bounded.JSON(bytes.NewReader(listing))).Decode(m) != nil || !regexp.MustCompile(`^[0-9a-f]{40,64}$`).MatchString(m.Commit) {
 		return nil, errors.New("the hub's answer is not a model's listing; check HF_ENDPOINT")
 	}
 	return m, nil
+}
+
+// list starts again if it is cut off, since a branch may have moved meanwhile.
+func (m *Model) list(ctx context.Context, revision string) ([]byte, error) {
+	for tries := retry.Default(); ; {
+		response, err := m.get(ctx, "/api/models/"+m.name+"/revision/"+url.PathEscape(revision)+"?blobs=true", "")
+		if err != nil {
+			return nil, err
+		}
+		listing, err := io.ReadAll(io.LimitReader(answer{response.Body}, maxListing))
+		if _ = response.Body.Close(); !retry.Broken(err) || !tries.Again(ctx, 0) {
+			return listing, err
+		}
+	}
+}
+
+// answer says of a body that breaks off that the hub is down.
+type answer struct{ io.Reader }
+
+func (a answer) Read(p []byte) (int, error) {
+	n, err := a.Reader.Read(p)
+	if err != nil && err != io.EOF {
+		err = outward.Down(fmt.Errorf("the hub's answer broke off (%w); try again", err))
+	}
+	return n, err
 }
 
 // Licence is the one on the model's card, or "".
@@ -115,25 +140,30 @@ type Part struct {
 // ErrNoRanges means that the server sends only whole files.
 var ErrNoRanges = errors.New("the server does not serve ranges")
 
-// Read returns up to length bytes from offset. At offset 0 it needs no support for ranges.
+// Read returns up to length bytes from offset, and goes on from where it is cut off. At offset 0 it
+// needs no support for ranges.
 func (m *Model) Read(ctx context.Context, file string, offset, length int64) (Part, error) {
 	path := (&url.URL{Path: "/" + m.name + "/resolve/" + m.Commit + "/" + file}).EscapedPath()
-	response, err := m.get(ctx, path, fmt.Sprintf("%d-%d", offset, offset+length-1)) //nolint:bodyclose // It goes to the caller, in Part.
+	size := int64(-1)
+	body, err := retry.Default().Resume(ctx, func(done int64) (io.ReadCloser, error) {
+		response, err := m.get(ctx, path, fmt.Sprintf("%d-%d", offset+done, offset+length-1))
+		if err != nil {
+			return nil, err
+		}
+		switch {
+		case response.StatusCode == http.StatusRequestedRangeNotSatisfiable: // The file ends before there.
+			return http.NoBody, response.Body.Close()
+		case response.StatusCode == http.StatusOK && offset > 0, retry.SkipTo(response, offset+done) != nil:
+			return nil, errors.Join(ErrNoRanges, response.Body.Close())
+		case response.StatusCode == http.StatusPartialContent:
+			_, _ = fmt.Sscanf(response.Header.Get("Content-Range"), "bytes %d-%d/%d", new(int64), new(int64), &size)
+		}
+		return response.Body, nil
+	})
 	if err != nil {
 		return Part{}, err
 	}
-	part := Part{io.LimitReader(response.Body, length), response.Body, -1}
-	var first, last int64
-	switch response.StatusCode {
-	case http.StatusRequestedRangeNotSatisfiable: // The file ends before offset.
-		part.Reader, first = http.NoBody, offset
-	case http.StatusPartialContent:
-		_, _ = fmt.Sscanf(response.Header.Get("Content-Range"), "bytes %d-%d/%d", &first, &last, &part.Size)
-	}
-	if first != offset {
-		return Part{}, errors.Join(ErrNoRanges, part.Close())
-	}
-	return part, nil
+	return Part{io.LimitReader(answer{body}, length), body, size}, nil
 }
 
 // ReaderAt reads a file by ranges, and fails once it has fetched budget bytes. It is not safe

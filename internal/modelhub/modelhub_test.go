@@ -78,3 +78,52 @@ func TestALongRateLimitIsNotTriedEarly(t *testing.T) {
 		t.Errorf("got %v after %d requests", err, requests.Load())
 	}
 }
+
+func TestAnswersThatAreCutOff(t *testing.T) {
+	const weights = "0123456789abcdefghij"
+	for _, ranges := range []bool{true, false} {
+		offset := map[bool]int64{true: 5}[ranges]
+		var requests atomic.Int32
+		hub(t, func(w http.ResponseWriter, r *http.Request) {
+			body := weights
+			if strings.HasPrefix(r.URL.Path, "/api/") {
+				body = fmt.Sprintf(`{"sha":"%040d"}`, 1)
+			}
+			if requests.Add(1)%2 == 1 || strings.HasSuffix(r.URL.Path, "/cursed") {
+				w = cutting{w}
+			}
+			if !ranges {
+				r.Header.Del("Range")
+			}
+			http.ServeContent(w, r, "", time.Time{}, strings.NewReader(body))
+		})
+		m, err := Open(t.Context(), "a/b", "", nil)
+		if err != nil {
+			t.Fatal(err)
+		}
+		read := func(file string) ([]byte, error) {
+			part, err := m.Read(t.Context(), file, offset, 15)
+			if err != nil {
+				t.Fatal(err)
+			}
+			defer part.Close()
+			return io.ReadAll(part)
+		}
+		if got, err := read("w"); string(got) != weights[offset:offset+15] || err != nil {
+			t.Errorf("with ranges %t: %q, %v", ranges, got, err)
+		}
+		if !ranges {
+			if _, err := read("cursed"); !errors.Is(err, outward.ErrDown) {
+				t.Errorf("a file that is always cut off gives %v", err)
+			}
+		}
+	}
+}
+
+// cutting sends three bytes of a body.
+type cutting struct{ http.ResponseWriter }
+
+func (c cutting) Write(p []byte) (int, error) {
+	n, _ := c.ResponseWriter.Write(p[:3])
+	return n, io.ErrShortWrite
+}

@@ -118,3 +118,27 @@ func TestADownloadIsResumedSoOften(t *testing.T) {
 		}
 	}
 }
+
+func TestADownloadThatMakesHeadwayIsAlwaysResumed(t *testing.T) {
+	const cuts = 5
+	body, _ := Policy{Attempts: 2}.Resume(t.Context(), func(offset int64) (io.ReadCloser, error) {
+		end := map[bool]error{true: io.EOF, false: io.ErrUnexpectedEOF}[offset == cuts*headway]
+		return io.NopCloser(io.MultiReader(strings.NewReader(strings.Repeat("x", headway)), iotest.ErrReader(end))), nil
+	})
+	if n, err := io.Copy(io.Discard, body); n != (cuts+1)*headway || err != nil {
+		t.Errorf("got %d bytes, %v", n, err)
+	}
+}
+
+func TestSkipTo(t *testing.T) {
+	for span, want := range map[string]string{"": "def", "bytes 3-8/9": "abcdef", "bytes 2-7/8": "bcdef", "bytes 4-9/10": "", "nonsense": ""} {
+		response := &http.Response{StatusCode: http.StatusOK, Header: http.Header{"Content-Range": {span}}, Body: io.NopCloser(strings.NewReader("abcdef"))}
+		if span != "" {
+			response.StatusCode = http.StatusPartialContent
+		}
+		err := SkipTo(response, 3)
+		if got, _ := io.ReadAll(response.Body); (err != nil) != (want == "") || err == nil && string(got) != want {
+			t.Errorf("%q: got %q, %v", span, got, err)
+		}
+	}
+}

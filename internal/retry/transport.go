@@ -2,6 +2,8 @@ package retry
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"io"
 	"net/http"
 )
@@ -43,26 +45,36 @@ func (t transport) RoundTrip(r *http.Request) (*http.Response, error) {
 	}
 }
 
+// headway is how much of a download must come between two cuts for the tries to start afresh.
+const headway = 1 << 20
+
 // Resume reads a download that never changes, and opens it again from where a connection was cut.
 func (p Policy) Resume(ctx context.Context, open func(offset int64) (io.ReadCloser, error)) (io.ReadCloser, error) {
 	body, err := open(0)
 	if err != nil {
 		return nil, err
 	}
-	return &resumed{ReadCloser: body, open: open, again: func() bool { return p.Again(ctx, 0) }}, nil
+	tries, last := p, int64(0)
+	return &resumed{ReadCloser: body, open: open, again: func(offset int64) bool {
+		if offset-last >= headway {
+			tries = p
+		}
+		last = offset
+		return tries.Again(ctx, 0)
+	}}, nil
 }
 
 type resumed struct {
 	io.ReadCloser
 	open   func(offset int64) (io.ReadCloser, error)
-	again  func() bool
+	again  func(offset int64) bool
 	offset int64
 }
 
 func (r *resumed) Read(p []byte) (int, error) {
 	n, err := r.ReadCloser.Read(p)
 	r.offset += int64(n)
-	if err == io.EOF || !Broken(err) || !r.again() {
+	if err == io.EOF || !Broken(err) || !r.again(r.offset) {
 		return n, err
 	}
 	rest, openErr := r.open(r.offset)
@@ -72,4 +84,25 @@ func (r *resumed) Read(p []byte) (int, error) {
 	_ = r.Close()
 	r.ReadCloser = rest
 	return n, nil
+}
+
+// AskFrom makes a request one for a file's bytes from offset on. It asks for them as they are
+// stored, since an offset into what net/http has decoded would mean nothing to the server.
+func AskFrom(r *http.Request, offset int64) {
+	r.Header.Set("Accept-Encoding", "identity")
+	if offset > 0 {
+		r.Header.Set("Range", fmt.Sprintf("bytes=%d-", offset))
+	}
+}
+
+// SkipTo reads a 200 or a 206 up to offset. A server need not serve ranges, nor the very one that was asked for.
+func SkipTo(response *http.Response, offset int64) error {
+	var first int64
+	if response.StatusCode == http.StatusPartialContent {
+		if _, err := fmt.Sscanf(response.Header.Get("Content-Range"), "bytes %d-", &first); err != nil || first < 0 || first > offset {
+			return errors.New("it sent another part of the file than was asked for")
+		}
+	}
+	_, err := io.CopyN(io.Discard, response.Body, offset-first)
+	return err
 }
