@@ -42,7 +42,11 @@ func parseSaved(data []byte) saved {
 
 func compressed(head []byte) bool { return isGzip(head) || isZstd(head) }
 func isGzip(head []byte) bool     { return bytes.HasPrefix(head, []byte("\x1f\x8b")) }
-func isZstd(head []byte) bool     { return bytes.HasPrefix(head, []byte("\x28\xb5\x2f\xfd")) }
+
+// isZstd knows the skippable frame too, with which parallel compressors start.
+func isZstd(head []byte) bool {
+	return bytes.HasPrefix(head, []byte("\x28\xb5\x2f\xfd")) || len(head) > 0 && head[0]&0xf0 == 0x50 && bytes.HasPrefix(head[1:], []byte("\x2a\x4d\x18"))
+}
 
 // decompress tells the format by content, since media types lie.
 func decompress(r io.Reader) (io.ReadCloser, error) {

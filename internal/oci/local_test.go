@@ -6,6 +6,8 @@ import (
 	"runtime"
 	"strings"
 	"testing"
+
+	"github.com/klauspost/compress/zstd"
 )
 
 func sampleConfig(layer []byte) string {
@@ -43,8 +45,15 @@ func TestPlatformIsPicked(t *testing.T) {
 	entry := func(content, architecture string) string {
 		return fmt.Sprintf(`{"digest":%q,"platform":{"os":"linux","architecture":%q}}`, digest([]byte(content)), architecture)
 	}
+	variant := func(entry, name string) string { return strings.Replace(entry, `"os"`, `"variant":"`+name+`","os"`, 1) }
 	for entries, want := range map[string]string{
-		entry("x", "mips") + "," + entry(manifest, runtime.GOARCH): "<nil>",
+		entry("x", "mips") + "," + entry(manifest, runtime.GOARCH):                                                           "<nil>",
+		variant(entry("x", runtime.GOARCH), "v9") + "," + entry(manifest, runtime.GOARCH) + "," + entry("y", runtime.GOARCH): "<nil>",
+		variant(entry("x", runtime.GOARCH), "v3") + "," + variant(entry(manifest, runtime.GOARCH), "v2"):                     "<nil>",
+		`{"mediaType":"application/x-new",` + entry("x", runtime.GOARCH)[1:] + "," + entry(manifest, runtime.GOARCH):         "<nil>",
+		`{"artifactType":"application/spdx+json",` + entry("x", runtime.GOARCH)[1:] + "," + entry(manifest, runtime.GOARCH):  "<nil>",
+		`{"digest":"blake3:00","platform":{"os":"unknown"}},` + entry(manifest, runtime.GOARCH):                              "<nil>",
+		`{"digest":"sha512:` + strings.Repeat("0", 128) + `"}`:                                                               "no SHA-256",
 		entry(manifest, "mips"):    "only for linux/mips",
 		entry("x", runtime.GOARCH): "should have the digest",
 		"":                         "lists no image",
@@ -52,6 +61,27 @@ func TestPlatformIsPicked(t *testing.T) {
 	} {
 		if _, err := resolve([]byte(`{"manifests":[`+entries+`]}`), get); !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
+
+func TestWhatIsNoImageOfOursIsNoMismatch(t *testing.T) {
+	config := `{"rootfs":{"diff_ids":["sha512:` + strings.Repeat("0", 128) + `"]}}`
+	for kind, want := range map[string]string{"application/vnd.cncf.helm.config.v1+json": "an artifact", "": "no SHA-256"} {
+		manifest := fmt.Sprintf(`{"config":{"mediaType":%q,"digest":%q},"layers":[{"digest":%q}]}`, kind, digest([]byte(config)), digest(nil))
+		if _, err := resolve([]byte(manifest), func(string, bool) ([]byte, error) { return []byte(config), nil }); !strings.Contains(fmt.Sprint(err), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
+
+func TestAZstandardLayerMayStartWithASkippableFrame(t *testing.T) {
+	layer := tarOf("f=1")
+	for _, start := range []string{"", "\x5a\x2a\x4d\x18\x02\x00\x00\x00hi"} {
+		packed, dir := must(zstd.NewWriter(nil)).EncodeAll(layer, []byte(start)), filepath.Join(t.TempDir(), "root")
+		must(0, Unpack(Image{Layers: []Layer{{digest(packed), digest(layer), Blob{File: stored(t, packed), Size: int64(len(packed))}}}}, dir))
+		if got := listing(t, dir); len(got) != 1 {
+			t.Errorf("got %q", got)
 		}
 	}
 }

@@ -71,6 +71,9 @@ func (m *Mismatch) Error() string {
 	return fmt.Sprintf("a part of it should have the digest %s, but has %s; get the image again, and distrust its source if that does not help", m.Want, m.Got)
 }
 
+// errAlgorithm keeps a digest that we cannot check from passing for one that does not match.
+var errAlgorithm = errors.New("a part of it has no SHA-256 digest, which is the only kind that belljar checks; name or build the image with those")
+
 func digestOf(sum hash.Hash) string { return fmt.Sprintf("sha256:%x", sum.Sum(nil)) }
 func digest(data []byte) string     { return fmt.Sprintf("sha256:%x", sha256.Sum256(data)) }
 
@@ -101,7 +104,7 @@ type getter func(digest string, manifest bool) ([]byte, error)
 
 func (get getter) checked(h v1.Hash, manifest bool) ([]byte, error) {
 	if h.Algorithm != "sha256" {
-		return nil, damaged("manifest", errors.New("a part has no SHA-256 digest"))
+		return nil, errAlgorithm
 	}
 	data, err := get(h.String(), manifest)
 	if err != nil {
@@ -114,8 +117,9 @@ func (get getter) checked(h v1.Hash, manifest bool) ([]byte, error) {
 func resolve(data []byte, get getter) (Image, error) {
 	for range maxNesting {
 		var document struct {
-			Config            *v1.Descriptor
-			Layers, Manifests []v1.Descriptor
+			Config    *v1.Descriptor
+			Layers    []v1.Descriptor
+			Manifests []entry
 		}
 		if err := json.Unmarshal(data, &document); err != nil {
 			return Image{}, damaged("manifest", err)
@@ -130,6 +134,9 @@ func resolve(data []byte, get getter) (Image, error) {
 			}
 			continue
 		}
+		if kind := document.Config.MediaType; isArtifact(string(kind)) {
+			return Image{}, fmt.Errorf("it is no container image, but an artifact of the type %.80q; give an image", kind)
+		}
 		config, err := get.checked(document.Config.Digest, false)
 		if err != nil {
 			return Image{}, err
@@ -140,42 +147,16 @@ func resolve(data []byte, get getter) (Image, error) {
 		}
 		img.Digest = digest(data)
 		for i, layer := range document.Layers {
-			if layer.Digest.Algorithm != "sha256" || layer.Size < 0 || layer.Size > maxBytes {
-				return Image{}, damaged("manifest", errors.New("a layer has no SHA-256 digest, or an absurd size"))
+			if layer.Digest.Algorithm != "sha256" {
+				return Image{}, errAlgorithm
+			} else if layer.Size < 0 || layer.Size > maxBytes {
+				return Image{}, damaged("manifest", errors.New("a layer has an absurd size"))
 			}
 			img.Layers[i].Digest, img.Layers[i].Size = layer.Digest.String(), layer.Size
 		}
 		return img, nil
 	}
 	return Image{}, damaged("index", errors.New("it is nested too deeply"))
-}
-
-var errSeveral = errors.New("it holds several images; save only the one that you mean")
-
-func pick(manifests []v1.Descriptor) (v1.Hash, error) {
-	var unmarked []v1.Hash
-	var others []string
-	for _, m := range manifests {
-		switch p := m.Platform; {
-		case p == nil:
-			if m.Annotations["io.containerd.manifest.subject"] == "" && !slices.Contains(unmarked, m.Digest) && len(unmarked) < 2 {
-				unmarked = append(unmarked, m.Digest)
-			}
-		case p.OS+"/"+p.Architecture == image.Platform:
-			return m.Digest, nil
-		case p.OS != "unknown": // an attestation
-			others = append(others, text.Cut(p.OS+"/"+p.Architecture, 40))
-		}
-	}
-	switch {
-	case len(unmarked) == 1:
-		return unmarked[0], nil
-	case len(unmarked) > 1:
-		return v1.Hash{}, errSeveral
-	case len(others) > 0:
-		return v1.Hash{}, fmt.Errorf("it has no image for %s, only for %s; use a machine of that kind", image.Platform, text.List(others, 5))
-	}
-	return v1.Hash{}, errors.New("it lists no image in the OCI or the current Docker format; build the image again")
 }
 
 // configure reads an image's configuration.
@@ -202,6 +183,9 @@ func configure(data []byte, layers int) (Image, error) {
 		img.Container.Platform = "linux/" + text.Cut(file.Architecture, 20)
 	}
 	for _, id := range file.RootFS.DiffIDs {
+		if id.Algorithm != "sha256" {
+			return Image{}, errAlgorithm
+		}
 		img.Layers = append(img.Layers, Layer{DiffID: id.String()})
 	}
 	return img, nil

@@ -9,6 +9,7 @@ import (
 	"net/netip"
 	"net/url"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -23,7 +24,6 @@ import (
 
 	"belljar/internal/outward"
 	"belljar/internal/retry"
-	"belljar/internal/text"
 )
 
 // patience is how long a registry may stay silent.
@@ -57,7 +57,9 @@ func Find(ctx context.Context, reference string, guard *outward.Guard) (*Remote,
 	}
 	r := &Remote{repository: ref.Context()}
 	var pinned string
-	r.Name, pinned, _ = strings.Cut(reference, "@")
+	if r.Name, pinned, _ = strings.Cut(reference, "@"); pinned != "" && !strings.HasPrefix(pinned, "sha256:") {
+		return nil, errAlgorithm
+	}
 	if colon := strings.LastIndexByte(r.Name, ':'); colon > strings.LastIndexByte(r.Name, '/') {
 		r.Name, r.Tag = r.Name[:colon], r.Name[colon+1:]
 	} else if pinned == "" {
@@ -67,24 +69,21 @@ func Find(ctx context.Context, reference string, guard *outward.Guard) (*Remote,
 	defer cancel()
 	auth, base := authn.Anonymous, http.DefaultTransport
 	if r.client.CheckRedirect = checkRedirect; guard != nil {
-		base, r.client.CheckRedirect = guard.Transport(), nil
+		base, r.client.CheckRedirect = guard.Transport(), checkHop
 	} else if auth, err = authn.Resolve(ctx, authn.DefaultKeychain, r.repository); err != nil {
 		return nil, fmt.Errorf("cannot read your Docker credentials (%w); mend Docker's config.json, or set DOCKER_CONFIG to an empty folder", err)
 	}
-	r.client.Transport, err = transport.NewWithContext(ctx, r.repository.Registry, auth,
-		retries().Transport(base), []string{ref.Scope(transport.PullScope)})
-	if err != nil {
-		return nil, r.explain(err)
+	base = retries().Transport(base)
+	if err := r.signIn(ctx, auth, base); err != nil {
+		return nil, err
 	}
-	get := func(id string, manifest bool) ([]byte, error) {
-		body, err := r.open(ctx, id, manifest, 0)
-		if err != nil {
-			return nil, err
-		}
-		defer body.Close()
-		return readDocument(body)
-	}
+	get := func(id string, manifest bool) ([]byte, error) { return r.document(ctx, id, manifest) }
 	data, err := get(ref.Identifier(), true)
+	if errors.Is(err, errChallenged) {
+		if err = r.signIn(ctx, auth, askAt{r.path(ref.Identifier(), true), base}); err == nil {
+			data, err = get(ref.Identifier(), true)
+		}
+	}
 	if err == nil {
 		err = check(pinned, digest(data))
 	}
@@ -92,6 +91,46 @@ func Find(ctx context.Context, reference string, guard *outward.Guard) (*Remote,
 		r.Image, err = resolve(data, get)
 	}
 	return r, err
+}
+
+// signIn learns at the registry's root how to authenticate. The transport renews a token that has expired.
+func (r *Remote) signIn(ctx context.Context, auth authn.Authenticator, base http.RoundTripper) (err error) {
+	r.client.Transport, err = transport.NewWithContext(ctx, r.repository.Registry, auth, base, []string{r.repository.Scope(transport.PullScope)})
+	if err != nil {
+		return r.explain(err)
+	}
+	return nil
+}
+
+// askAt sends the request for the root to another path, for a registry that leaves its root open
+// and names its token service only when a manifest is asked for.
+type askAt struct {
+	path string
+	next http.RoundTripper
+}
+
+func (a askAt) RoundTrip(request *http.Request) (*http.Response, error) {
+	if request.URL.Path == "/v2/" {
+		request = request.Clone(request.Context())
+		request.URL.Path = a.path
+	}
+	return a.next.RoundTrip(request)
+}
+
+// document starts again if it is cut off, since a tag may have moved meanwhile.
+func (r *Remote) document(ctx context.Context, id string, manifest bool) ([]byte, error) {
+	for tries := retries(); ; {
+		body, err := r.open(ctx, id, manifest, 0)
+		if err != nil {
+			return nil, err
+		}
+		data, err := readDocument(body)
+		if _ = body.Close(); !retry.Broken(err) && !errors.Is(err, errSilent) {
+			return data, err
+		} else if !tries.Again(ctx, 0) {
+			return nil, r.explain(err)
+		}
+	}
 }
 
 // parseReference keeps a mistyped path from being sent to a registry.
@@ -111,18 +150,32 @@ func checkRedirect(request *http.Request, via []*http.Request) error {
 	host := request.URL.Hostname()
 	addr, err := netip.ParseAddr(host)
 	internal := host == "localhost" || err == nil && (!addr.Unmap().IsGlobalUnicast() || addr.Unmap().IsPrivate())
-	if len(via) >= 10 || internal && host != via[0].URL.Hostname() {
-		return errors.New("it redirects without end, or to an internal address")
+	if internal && host != via[0].URL.Hostname() {
+		return errRedirect
+	}
+	return checkHop(request, via)
+}
+
+// checkHop lets only a blob come by plain http from a registry that has TLS: no digest vouches for a tag's manifest.
+func checkHop(request *http.Request, via []*http.Request) error {
+	request.Header.Del("Referer") // A signed address is a credential.
+	first := via[0].URL
+	if len(via) >= 10 || first.Scheme == "https" && request.URL.Scheme != "https" && path.Base(path.Dir(first.Path)) != "blobs" {
+		return errRedirect
 	}
 	return nil
 }
 
-func (r *Remote) open(ctx context.Context, id string, manifest bool, offset int64) (io.ReadCloser, error) {
+func (r *Remote) path(id string, manifest bool) string {
 	kind := "blobs"
 	if manifest {
 		kind = "manifests"
 	}
-	address := url.URL{Scheme: r.repository.Scheme(), Host: r.repository.RegistryStr(), Path: "/v2/" + r.repository.RepositoryStr() + "/" + kind + "/" + id}
+	return "/v2/" + r.repository.RepositoryStr() + "/" + kind + "/" + id
+}
+
+func (r *Remote) open(ctx context.Context, id string, manifest bool, offset int64) (io.ReadCloser, error) {
+	address := url.URL{Scheme: r.repository.Scheme(), Host: r.repository.RegistryStr(), Path: r.path(id, manifest)}
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address.String(), nil)
 	if err != nil {
 		return nil, err
@@ -130,47 +183,20 @@ func (r *Remote) open(ctx context.Context, id string, manifest bool, offset int6
 	if manifest {
 		request.Header.Set("Accept", string(types.OCIImageIndex+","+types.OCIManifestSchema1+","+types.DockerManifestList+","+types.DockerManifestSchema2))
 	}
-	if offset > 0 {
-		request.Header.Set("Range", fmt.Sprintf("bytes=%d-", offset))
-	}
+	retry.AskFrom(request, offset)
 	response, err := r.client.Do(request)
 	if err != nil {
 		return nil, r.explain(err)
 	}
-	switch {
-	case response.StatusCode == http.StatusPartialContent && offset > 0:
-	case response.StatusCode == http.StatusOK: // A registry need not serve ranges.
-		_, err = io.CopyN(io.Discard, response.Body, offset)
-	default:
-		err = &transport.Error{StatusCode: response.StatusCode}
+	if response.StatusCode != http.StatusOK && response.StatusCode != http.StatusPartialContent {
+		defer response.Body.Close()
+		return nil, r.refusal(response, manifest)
 	}
-	if err != nil {
+	if err := retry.SkipTo(response, offset); err != nil {
 		_ = response.Body.Close()
 		return nil, r.explain(err)
 	}
 	return response.Body, nil
-}
-
-func (r *Remote) explain(err error) error {
-	host := r.repository.RegistryStr()
-	if refusal := (*transport.Error)(nil); errors.As(err, &refusal) {
-		switch refusal.StatusCode {
-		case http.StatusNotFound:
-			return fmt.Errorf("%s has no such image; check its name and tag", host)
-		case http.StatusUnauthorized, http.StatusForbidden:
-			return fmt.Errorf("%s refused access; check the image's name, or run `docker login %[1]s`", host)
-		case http.StatusTooManyRequests:
-			return outward.Down(fmt.Errorf("%s answered with status 429, its limit on pulls; try again later, or run `docker login %[1]s` for a higher one", host))
-		}
-		return outward.DownAt(refusal.StatusCode, fmt.Errorf("%s answered with status %d; try again later, or give a `docker save` archive", host, refusal.StatusCode))
-	}
-	if errors.Is(err, outward.ErrRefused) {
-		return fmt.Errorf("%s, or a host that it names, is refused: %w", host, outward.ErrRefused)
-	}
-	if failure := (*url.Error)(nil); errors.As(err, &failure) {
-		err = failure.Err // A redirect's address may hold a token.
-	}
-	return outward.Down(fmt.Errorf("cannot reach %s (%s); check your connection, or give a `docker save` archive", host, text.Cut(err.Error(), 200)))
 }
 
 // Download stores the layers in dir, as they come. Unpack checks them.

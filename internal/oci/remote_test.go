@@ -37,7 +37,7 @@ func TestAPinnedManifestIsChecked(t *testing.T) {
 // These requests are never sent.
 func TestRedirects(t *testing.T) {
 	via := []*http.Request{httptest.NewRequest(http.MethodGet, "https://registry.test/", nil)}
-	for address, followed := range map[string]bool{"https://files.test/a": true, "http://10.211.0.253/a": false, "http://localhost/a": false} {
+	for address, followed := range map[string]bool{"https://files.test/a": true, "http://10.211.0.253/a": false, "http://localhost/a": false, "http://files.test/a": false} {
 		if err := checkRedirect(httptest.NewRequest(http.MethodGet, address, nil), via); (err == nil) != followed {
 			t.Errorf("%s: %v", address, err)
 		}

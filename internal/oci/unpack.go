@@ -11,6 +11,7 @@ import (
 	"os"
 	"path"
 	"strings"
+	"syscall"
 
 	"belljar/internal/image"
 )
@@ -211,7 +212,10 @@ func (t *tree) hide(name string) error {
 	if t.fresh[name] {
 		return t.hideBelow(name)
 	}
-	return t.remove(name)
+	if err := t.remove(name); !errors.Is(err, syscall.ENOTDIR) {
+		return err
+	}
+	return nil // Its folder has become a file, which hides it already.
 }
 
 func (t *tree) hideBelow(dir string) error {

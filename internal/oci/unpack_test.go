@@ -89,18 +89,19 @@ func listing(t *testing.T, dir string) (list []string) {
 
 func TestLayers(t *testing.T) {
 	for name, c := range map[string]struct{ layers, want string }{
-		"whiteout":                 {"a/b=1 a/c=2 d/e=3 | a/.wh.b= .wh.d= .wh.none=", "a/c=2"},
-		"opaque, wherever it is":   {"a/old=1 a/sub/old=1 b=2 | a/sub/new=3 a/.wh..wh..opq= a/late=4", "a/late=4 a/sub/new=3 b=2"},
-		"whiteout of its own file": {"a=1 | a=2 .wh.a=", "a=2"},
-		"whiteout of a link":       {"d/f=1 l->d | .wh.l=", "d/f=1"},
-		"changes of type":          {"a/b=1 c=2 | a=3 c/ c/d=4", "a=3 c/d=4"},
-		"through a link":           {"usr/lib/ lib->/usr/lib | lib/a=1", "lib->/usr/lib usr/lib/a=1"},
-		"a link that changes":      {"l->a l/f=1 l->b l/f=2", "a/f=1 b/f=2 l->b"},
-		"a file over a link":       {"a=1 l->a | l=2", "a=1 l=2"},
-		"hard links":               {"a=1 b=>a c=>/none | a=2", "a=2 b=1"},
-		"parents":                  {"../../a=1 /b=2 up->../.. up/c=3", "a=1 b=2 c=3 up->../.."},
-		"devices":                  {"a=1 | a! b! c=>b", ""},
-		"links at mount points":    {"kept=1 etc/hosts->/kept etc/ssl->/ tmp->/kept", "kept=1"},
+		"whiteout":                   {"a/b=1 a/c=2 d/e=3 | a/.wh.b= .wh.d= .wh.none=", "a/c=2"},
+		"opaque, wherever it is":     {"a/old=1 a/sub/old=1 b=2 | a/sub/new=3 a/.wh..wh..opq= a/late=4", "a/late=4 a/sub/new=3 b=2"},
+		"whiteout of its own file":   {"a=1 | a=2 .wh.a=", "a=2"},
+		"whiteout of a link":         {"d/f=1 l->d | .wh.l=", "d/f=1"},
+		"changes of type":            {"a/b=1 c=2 | a=3 c/ c/d=4", "a=3 c/d=4"},
+		"whiteouts below a new file": {"a/b=1 a/c/d=2 | a=3 a/.wh.b= a/c/.wh.d= a/.wh..wh..opq=", "a=3"},
+		"through a link":             {"usr/lib/ lib->/usr/lib | lib/a=1", "lib->/usr/lib usr/lib/a=1"},
+		"a link that changes":        {"l->a l/f=1 l->b l/f=2", "a/f=1 b/f=2 l->b"},
+		"a file over a link":         {"a=1 l->a | l=2", "a=1 l=2"},
+		"hard links":                 {"a=1 b=>a c=>/none | a=2", "a=2 b=1"},
+		"parents":                    {"../../a=1 /b=2 up->../.. up/c=3", "a=1 b=2 c=3 up->../.."},
+		"devices":                    {"a=1 | a! b! c=>b", ""},
+		"links at mount points":      {"kept=1 etc/hosts->/kept etc/ssl->/ tmp->/kept", "kept=1"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			var layers [][]byte
