@@ -3,11 +3,11 @@ package fleet
 import (
 	"errors"
 	"fmt"
-	"os"
 	"strings"
 	"syscall"
 
 	"belljar/internal/api"
+	"belljar/internal/headroom"
 )
 
 // used adds up what a tenant holds, or for "" the whole node. The caller holds f.mu.
@@ -106,19 +106,19 @@ const (
 	perSandbox = 32 << 20
 	// spareMemory is left to the machine.
 	spareMemory = 256 << 20
+	// spareTasks is left to the server, which would end if it could not start a thread.
+	spareTasks = 256
 )
 
-// machineMemory reads one figure of /proc/meminfo, in bytes. It is 0 where that is not known.
-func machineMemory(field string) (size int64) {
-	data, _ := os.ReadFile("/proc/meminfo")
-	_, rest, _ := strings.Cut(string(data), field+":")
-	_, _ = fmt.Sscan(rest, &size)
-	return size << 10
-}
+func checkRoomLeft() error { return checkRoom(headroom.Memory(), headroom.Tasks()) }
 
-func checkMemoryLeft() error {
-	if left := machineMemory("MemAvailable"); left > 0 && left < spareMemory {
-		return api.Errorf(api.NodeFull, "this node is full: its memory is nearly used up; release or hibernate a sandbox, or try again later")
+func checkRoom(memory, tasks headroom.Amount) error {
+	const next = "release or hibernate a sandbox, or try again later"
+	switch {
+	case memory.Short(spareMemory):
+		return api.Errorf(api.NodeFull, "this node is full: its memory is nearly used up; "+next)
+	case tasks.Short(spareTasks):
+		return api.Errorf(api.NodeFull, "this node is full: it is near its cgroup's limit of %d processes and threads; "+next, tasks.Limit)
 	}
 	return nil
 }

@@ -61,7 +61,7 @@ func (f *Fleet) inSlot(ctx context.Context, start func(context.Context) error) e
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	}
-	if err := checkMemoryLeft(); err != nil {
+	if err := checkRoomLeft(); err != nil {
 		return err
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, startTimeout, api.Errorf(api.GuestFailed, "the sandbox did not start within %s", startTimeout))

@@ -34,7 +34,7 @@ func (f *Fleet) keepHinting() {
 
 func (f *Fleet) hints() cluster.Hints {
 	h := cluster.Hints{Warm: map[string]int{}}
-	if checkMemoryLeft() != nil {
+	if checkRoomLeft() != nil {
 		h.Load = 1
 	}
 	f.mu.Lock()
@@ -84,6 +84,6 @@ func (f *Fleet) Outlook(who Caller, c api.Claim) cluster.Prospect {
 	o.Refused = o.Refused || f.closed || f.draining || overLimit(f.used(""), api.Amounts{Sandboxes: 1, Memory: r.Memory}, f.settings.Limit) != nil
 	o.Warm = o.Warmable && !o.Refused && len(p.stock.warm) > 0
 	f.mu.Unlock()
-	o.Refused = o.Refused || !o.Warm && checkMemoryLeft() != nil
+	o.Refused = o.Refused || !o.Warm && checkRoomLeft() != nil
 	return o
 }

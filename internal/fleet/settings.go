@@ -12,6 +12,7 @@ import (
 	"belljar/internal/api"
 	"belljar/internal/bell"
 	"belljar/internal/egress"
+	"belljar/internal/headroom"
 	"belljar/internal/store"
 )
 
@@ -40,7 +41,7 @@ type Volume struct {
 
 // Configure applies all of the settings, or fails and changes nothing.
 func (f *Fleet) Configure(s Settings) error {
-	s.Limit.Sandboxes = cmp.Or(s.Limit.Sandboxes, int(machineMemory("MemTotal")/perSandbox))
+	s.Limit.Sandboxes = cmp.Or(s.Limit.Sandboxes, int(headroom.Memory().Limit/perSandbox))
 	s.Volumes = maps.Clone(s.Volumes)
 	if err := cmp.Or(checkAmounts(s.Limit), f.resolveVolumes(s.Volumes), (egress.Policy{Admit: s.Admit, Proxy: s.Proxy}).Check()); err != nil {
 		return err

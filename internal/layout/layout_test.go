@@ -55,7 +55,7 @@ func uses(t *testing.T, file string, source any) (list []use) {
 
 var (
 	goFolders   = []string{"bench", "client", "cmd", "e2e", "internal", "report"}
-	sandboxCode = []string{"internal/sandbox", "internal/guest", "internal/gateway", "internal/egress", "internal/image", "internal/scratch", "internal/cachedir", "internal/atomicfile", "internal/bell", "internal/text", "internal/api"}
+	sandboxCode = []string{"internal/sandbox", "internal/guest", "internal/gateway", "internal/egress", "internal/image", "internal/scratch", "internal/headroom", "internal/cachedir", "internal/atomicfile", "internal/bell", "internal/text", "internal/api"}
 	pureCode    = []string{
 		"internal/vet/rules", "internal/vet/hosts", "internal/vet/canary", "internal/vet/launch", "internal/vet/synth",
 		"internal/vet/evidence", "internal/vet/probe", "internal/text", "report/score.go",

@@ -1,17 +1,37 @@
 package gvisor
 
 import (
+	"fmt"
 	"os"
 	"strings"
+
+	"belljar/internal/headroom"
 )
 
 // Obstacles lists the known ones that apply to this user. Only starting a sandbox shows for sure.
 func Obstacles() []Obstacle {
 	self, _ := os.Executable()
-	return obstacles(os.Geteuid() == 0, self, func(path string) string {
+	return append(crowded(headroom.Tasks(), headroom.Memory()), obstacles(os.Geteuid() == 0, self, func(path string) string {
 		data, _ := os.ReadFile(path)
 		return strings.TrimSpace(string(data))
-	})
+	})...)
+}
+
+// crowded blames a limit only where too little is left under it for one sandbox.
+func crowded(tasks, memory headroom.Amount) (found []Obstacle) {
+	if tasks.Limit > 0 && tasks.Left < 64 {
+		found = append(found, Obstacle{
+			fmt.Sprintf("a cgroup allows %d processes and threads, and only %d more can start", tasks.Limit, tasks.Left),
+			"raise the container's --pids-limit, or TasksMax of the systemd unit or slice",
+		})
+	}
+	if memory.Limit > 0 && memory.Left < 64<<20 {
+		found = append(found, Obstacle{
+			fmt.Sprintf("only %d of %d MiB of memory are left", memory.Left>>20, memory.Limit>>20),
+			"free some, or raise the container's --memory, or MemoryMax of the systemd unit or slice",
+		})
+	}
+	return found
 }
 
 func obstacles(root bool, self string, read func(path string) string) []Obstacle {

@@ -3,6 +3,8 @@ package gvisor
 import (
 	"strings"
 	"testing"
+
+	"belljar/internal/headroom"
 )
 
 func TestObstacles(t *testing.T) {
@@ -26,5 +28,15 @@ func TestObstacles(t *testing.T) {
 				t.Errorf("%s is %q, root %t: got %v", c.path, c.value, root, got)
 			}
 		}
+	}
+}
+
+func TestOnlyALimitThatIsNearIsAnObstacle(t *testing.T) {
+	if got := crowded(headroom.Amount{}, headroom.Amount{Limit: 1 << 30, Left: 1 << 29}); got != nil {
+		t.Error(got)
+	}
+	got := crowded(headroom.Amount{Limit: 50, Left: 40}, headroom.Amount{Limit: 1 << 30, Left: 1 << 20})
+	if len(got) != 2 || !strings.Contains(got[0].Remedy, "TasksMax") || !strings.Contains(got[1].Cause, "1 of 1024 MiB") {
+		t.Error(got)
 	}
 }

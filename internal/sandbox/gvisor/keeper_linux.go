@@ -20,6 +20,7 @@ import (
 	"gvisor.dev/gvisor/runsc/container"
 
 	"belljar/internal/guest/agent"
+	"belljar/internal/headroom"
 	"belljar/internal/sandbox"
 	"belljar/internal/sandbox/gvisor/spawn"
 	"belljar/internal/sandbox/gvisor/wait"
@@ -34,6 +35,7 @@ func keep() error {
 	stop := make(chan os.Signal, 1)
 	signal.Notify(stop, unix.SIGTERM, unix.SIGINT, unix.SIGHUP)
 	unix.Umask(0o022)
+	headroom.Yield("self")
 
 	control := os.NewFile(spawn.ControlFD, "control")
 	var o order

@@ -8,10 +8,13 @@ import (
 	"io"
 	"os"
 	"runtime"
+	"strconv"
 	"sync"
 	"syscall"
 
 	"golang.org/x/sys/unix"
+
+	"belljar/internal/headroom"
 )
 
 // Machine is a running QEMU. It ends with this process, however that ends.
@@ -134,8 +137,12 @@ func (c *command) start(namespaces bool) (*os.Process, error) {
 			attr.AmbientCaps = []uintptr{unix.CAP_SYS_ADMIN}
 		}
 	}
-	return os.StartProcess("/proc/self/exe", c.cell.Args(c.argv),
+	process, err := os.StartProcess("/proc/self/exe", c.cell.Args(c.argv),
 		&os.ProcAttr{Dir: "/", Env: []string{"GOMAXPROCS=1"}, Files: c.files, Sys: attr})
+	if err == nil {
+		headroom.Yield(strconv.Itoa(process.Pid))
+	}
+	return process, err
 }
 
 func socketPair() (near, far *os.File, err error) {
