@@ -22,6 +22,7 @@ var algorithms = [...]algorithm{
 	{"sha512", sha512.New, false},
 	{"sha384", sha512.New384, false},
 	{"sha256", sha256.New, false},
+	{"sha224", sha256.New224, false},
 	{"sha1", sha1.New, true},
 	{"md5", md5.New, true},
 }

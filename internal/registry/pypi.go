@@ -1,6 +1,7 @@
 package registry
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -39,6 +40,9 @@ func (c *Client) project(ctx context.Context, name string) (*project, error) {
 			}
 			c.learnHosts(PyPI, page.Hosts)
 			weight += page.size
+			if len(merged.Files) == 0 && merged.Status != quarantined {
+				merged.Status, merged.Reason = page.Status, page.Reason
+			}
 			for _, f := range page.Files {
 				if f.index = ix.url; !seen[f.Filename] {
 					seen[f.Filename] = true
@@ -49,11 +53,21 @@ func (c *Client) project(ctx context.Context, name string) (*project, error) {
 				break
 			}
 		}
-		if len(merged.Files) == 0 && missing != nil {
+		if len(merged.Files) == 0 && missing != nil && merged.Status != quarantined {
 			return nil, 0, missing
 		}
 		return merged, weight, nil
 	})
+}
+
+// quarantined is the status of a project whose index has withdrawn all its files, most often as malware.
+const quarantined = "quarantined"
+
+func (p *project) deprecation() string {
+	if p.Status != "deprecated" {
+		return ""
+	}
+	return cmp.Or(p.Reason, p.Status)
 }
 
 type indexPage struct {
@@ -106,6 +120,9 @@ func (c *Client) resolvePyPI(ctx context.Context, name, spec string, py Python) 
 	if err != nil {
 		return Release{}, err
 	}
+	if p.Status == quarantined {
+		return Release{}, fail(ErrNotFound, "pypi:%s is quarantined by its index, which takes it for unsafe. Do not install it", p.Name)
+	}
 	f, err := p.pick(spec, py)
 	if err != nil {
 		return Release{}, err
@@ -132,7 +149,7 @@ func (p *project) release(f pypiFile) Release {
 		Version:    f.Version,
 		Filename:   f.Filename,
 		Integrity:  f.Integrity,
-		Deprecated: f.Yanked,
+		Deprecated: cmp.Or(f.Yanked, p.deprecation()),
 		Published:  f.Uploaded,
 		from:       location{f.URL, f.index},
 	}

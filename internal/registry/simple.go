@@ -23,6 +23,8 @@ type project struct {
 	Files []pypiFile
 	Hosts []string
 	kept  tally
+	// Status is as PEP 792 defines it, and Reason the index's own text on it.
+	Status, Reason string `json:",omitzero"`
 }
 
 type pypiFile struct {
@@ -62,14 +64,15 @@ func (p *project) add(f pypiFile, base *url.URL) {
 // parseHashPair turns "sha256=<hex>" into SRI form.
 func parseHashPair(pair string) string {
 	algo, value, _ := strings.Cut(pair, "=")
-	return parseHexes(map[string]string{algo: value}).sri()
+	return parseHexes(map[string]string{strings.ToLower(algo): value}).sri()
 }
 
 // parseSimpleJSON reads a page in the format of PEP 691.
 func parseSimpleJSON(r io.Reader, name string, base *url.URL) (*project, error) {
 	var page struct {
-		Meta  jsontext.Value `json:"meta"`
-		Files []struct {
+		Meta   jsontext.Value `json:"meta"`
+		Status jsontext.Value `json:"project-status"`
+		Files  []struct {
 			Filename       string            `json:"filename"`
 			URL            string            `json:"url"`
 			Hashes         map[string]string `json:"hashes"`
@@ -88,7 +91,9 @@ func parseSimpleJSON(r io.Reader, name string, base *url.URL) (*project, error) 
 	if err != nil || page.Files == nil {
 		return nil, unparsed(err)
 	}
-	p := &project{Name: name}
+	status := loosely[map[string]text](page.Status)
+	// The PEP's text names the key "state", and its example "status".
+	p := &project{Name: name, Status: string(cmp.Or(status["status"], status["state"])), Reason: string(status["reason"])}
 	for _, entry := range page.Files {
 		f := pypiFile{
 			Filename:       entry.Filename,
@@ -100,8 +105,10 @@ func parseSimpleJSON(r io.Reader, name string, base *url.URL) (*project, error) 
 			ProvenanceKnown: len(entry.Provenance) > 0,
 		}
 		f.Uploaded, _ = time.Parse(time.RFC3339, string(entry.Uploaded))
-		if kind := entry.Yanked.Kind(); kind == 't' || kind == '"' {
-			f.Yanked = cmp.Or(string(loosely[text](entry.Yanked)), "yanked")
+		if entry.Yanked.Kind() == 't' {
+			f.Yanked = "yanked"
+		} else if entry.Yanked.Kind() == '"' {
+			f.Yanked = string(loosely[text](entry.Yanked))
 		}
 		metadata := entry.Metadata
 		if len(metadata) == 0 {
@@ -120,7 +127,7 @@ func parseSimpleJSON(r io.Reader, name string, base *url.URL) (*project, error) 
 // parseSimpleHTML reads a page in the format of PEP 503.
 func parseSimpleHTML(r io.Reader, name string, base *url.URL) (*project, error) {
 	p := &project{Name: name}
-	tokens := html.NewTokenizer(r)
+	tokens, based := html.NewTokenizer(r), false
 	tokens.SetMaxBuf(maxTag)
 	for {
 		switch tokens.Next() {
@@ -132,14 +139,21 @@ func parseSimpleHTML(r io.Reader, name string, base *url.URL) (*project, error) 
 		case html.StartTagToken, html.SelfClosingTagToken:
 			switch tag := tokens.Token(); tag.Data {
 			case "base":
-				if u, err := base.Parse(parseAnchor(tag).URL); err == nil {
-					base = u
+				if href := parseAnchor(tag).URL; href != "" && !based { // Only the first counts.
+					if u, err := base.Parse(href); err == nil {
+						base, based = u, true
+					}
 				}
 			case "meta":
-				if attribute(tag, "name") == "pypi:repository-version" {
-					if err := checkAPIVersion(name, attribute(tag, "content")); err != nil {
+				switch content := attribute(tag, "content"); attribute(tag, "name") {
+				case "pypi:repository-version":
+					if err := checkAPIVersion(name, content); err != nil {
 						return nil, err
 					}
+				case "pypi:project-status":
+					p.Status = content
+				case "pypi:project-status-reason":
+					p.Reason = content
 				}
 			case "a":
 				if err := p.admit(parseAnchor(tag), base); err != nil {
@@ -169,6 +183,7 @@ func attribute(tag html.Token, key string) string {
 }
 
 func parseAnchor(tag html.Token) (f pypiFile) {
+	var renamed bool
 	for _, attr := range tag.Attr {
 		switch attr.Key {
 		case "href":
@@ -182,7 +197,10 @@ func parseAnchor(tag html.Token) (f pypiFile) {
 		case "data-provenance":
 			f.Provenance, f.ProvenanceKnown = attr.Val != "", true
 		case "data-core-metadata", "data-dist-info-metadata":
-			f.HasMetadata, f.MetadataIntegrity = attr.Val != "false", parseHashPair(attr.Val)
+			if !renamed { // The newer name counts, wherever it stands.
+				f.HasMetadata, f.MetadataIntegrity = attr.Val != "false", parseHashPair(attr.Val)
+				renamed = attr.Key == "data-core-metadata"
+			}
 		}
 	}
 	return f
