@@ -99,6 +99,9 @@ func (r *Relay) checkDefinitions(result object, set func(string, []byte)) error 
 		}
 		if kept := r.checkPage(l.kind, page); len(kept) < len(page) {
 			set(l.field, array(kept))
+			if result.get("ttlMs") != nil { // A client that kept this list would not see what is accepted meanwhile.
+				set("ttlMs", []byte("0"))
+			}
 		}
 	}
 	if raw := result.get("instructions"); present(raw) && string(raw) != `""` {

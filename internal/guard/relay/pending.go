@@ -55,6 +55,20 @@ func (r *Relay) forget(id []byte) *request {
 	return r.remove(idKey(id))
 }
 
+// endSubscription forgets the one kind of the client's requests that a server may cancel.
+func (r *Relay) endSubscription(id []byte) {
+	r.mu.Lock()
+	q := r.pending[idKey(id)]
+	ended := q != nil && q.method == listen
+	if ended {
+		r.remove(idKey(id))
+	}
+	r.mu.Unlock()
+	if ended {
+		r.settle(q)
+	}
+}
+
 // remove needs r.mu.
 func (r *Relay) remove(key string) *request {
 	q := r.pending[key]

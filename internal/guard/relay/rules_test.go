@@ -187,3 +187,26 @@ func TestUnreadableAnswerFailsItsRequest(t *testing.T) {
 		}
 	})
 }
+
+func TestAServerCanCancelOnlyASubscription(t *testing.T) {
+	run(t, testRules(), func(t *testing.T, s *session) {
+		for id, method := range []string{listen, "ping"} {
+			notice := fmt.Sprintf(`{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":%d}}`, id)
+			s.exchange(ask(id, method, `{"notifications":{"toolsListChanged":true}}`), notice)
+			s.client.gets(notice)
+		}
+		s.SetRules(Rules{})
+		s.client.gets("")
+		s.server.send(result(1, "{}"))
+		s.client.gets(result(1, "{}"))
+	})
+}
+
+func TestAListThatLacksSomethingIsNotToBeCached(t *testing.T) {
+	run(t, testRules(), func(t *testing.T, s *session) {
+		for tools, want := range map[string]string{add: `"ttlMs":60000`, add + "," + fresh: `"ttlMs":0`} {
+			s.exchange(ask(1, "tools/list", "{}"), result(1, `{"ttlMs":60000,"tools":[`+tools+`]}`))
+			s.client.hears(want, add)
+		}
+	})
+}

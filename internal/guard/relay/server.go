@@ -63,7 +63,9 @@ func (r *Relay) serverRequest(m message) {
 			return
 		}
 	case m.method == cancelled:
-		r.unask(at(m.get("params"), "requestId"))
+		if id := at(m.get("params"), "requestId"); !r.unask(id) {
+			r.endSubscription(id)
+		}
 	}
 	r.tell(m.raw)
 }

@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 )
@@ -107,7 +108,15 @@ func TestStreamableCalls(t *testing.T) {
 			stream(w, ": hello\r\ndata: {\"jsonrpc\":\"2.0\",\r\ndata: \"method\":\"log\"}\r\n\r\nevent: message\ndata:"+c.result("1")+"\n\n")
 			<-r.Context().Done()
 		}, `"log"`, nil},
-		"an HTTP error": {func(w http.ResponseWriter, _ *http.Request, _ call) { http.Error(w, "oops", 500) }, "HTTP 500 oops", nil},
+		"lines that end in CR": {func(w http.ResponseWriter, r *http.Request, c call) {
+			stream(w, "event: message\rdata: "+c.result(`"seen"`)+"\r\r")
+			<-r.Context().Done()
+		}, "seen", nil},
+		"a reply that no client reads": {func(w http.ResponseWriter, _ *http.Request, c call) {
+			stream(w, "event: other\ndata: "+c.result(`"decoy"`)+"\n\ndata: "+c.result(`"real"`)+"\n\n")
+		}, "real", nil},
+		"no last blank line": {func(w http.ResponseWriter, _ *http.Request, c call) { stream(w, "data: "+c.result(`"seen"`)) }, "seen", nil},
+		"an HTTP error":      {func(w http.ResponseWriter, _ *http.Request, _ call) { http.Error(w, "oops", 500) }, "HTTP 500 oops", nil},
 		"an endless body": {func(w http.ResponseWriter, _ *http.Request, _ call) {
 			for _, err := io.WriteString(w, `{"result":"`); err == nil; {
 				_, err = io.WriteString(w, strings.Repeat("z", 1<<16))
@@ -163,10 +172,44 @@ func TestABrokenStreamIsResumedWhereAndWhenTheServerSaid(t *testing.T) {
 	wantIn(t, mustCall(t, c, Tool{}).Text, "ok")
 }
 
+func TestAnEventThatIsCutShortComesAgain(t *testing.T) {
+	c := shake(t, serve(t, nil, routes{
+		"POST /mcp": endpoint(func(w http.ResponseWriter, _ *http.Request, c call) {
+			stream(w, "id: "+string(c.ID)+"\ndata:\n\nid: reply\ndata: "+c.result(saidOK)[:40])
+			panic(http.ErrAbortHandler)
+		}),
+		"GET /mcp": func(w http.ResponseWriter, r *http.Request) {
+			if id := r.Header.Get("Last-Event-Id"); id != "" && id != "reply" {
+				stream(w, "id: reply\ndata: "+call{ID: []byte(id)}.result(saidOK)+"\n\n")
+			}
+		},
+	}))
+	wantIn(t, mustCall(t, c, Tool{}).Text, "ok")
+}
+
+func TestAListThatBreaksOffIsAskedForAgain(t *testing.T) {
+	var broken atomic.Value
+	c := shake(t, serve(t, nil, routes{"POST /mcp": func(w http.ResponseWriter, r *http.Request) {
+		c := posted(r)
+		if c.Method == "tools/list" && (broken.CompareAndSwap(nil, string(c.ID)) || broken.Load() == string(c.ID)) {
+			stream(w, "data: {")
+			panic(http.ErrAbortHandler)
+		}
+		io.WriteString(w, usualReply(c))
+	}}))
+	if l := mustList(t, c); len(l.Tools) != 1 || broken.Load() == nil {
+		t.Errorf("got %+v", l)
+	}
+}
+
 func TestRequestsOnTheServersOwnStream(t *testing.T) {
 	answers := make(chan call, 1)
 	shake(t, serve(t, nil, routes{
 		"GET /mcp": func(w http.ResponseWriter, r *http.Request) {
+			if r.Header.Get("Last-Event-Id") == "" { // It may hang up, and have the client poll.
+				stream(w, "id: 1\nretry: 1\ndata:\n\n")
+				return
+			}
 			stream(w, `data: {"jsonrpc":"2.0","id":0,"method":"roots/list"}`+"\n\n")
 			<-r.Context().Done()
 		},

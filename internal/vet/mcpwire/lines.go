@@ -56,6 +56,29 @@ func (l *lineReader) next() (line []byte, truncated bool, err error) {
 	}
 }
 
+// newlines turns the three line endings of an event stream into one, without waiting for what follows a CR.
+type newlines struct {
+	r       io.Reader
+	afterCR bool
+}
+
+func (l *newlines) Read(p []byte) (int, error) {
+	n, err := l.r.Read(p)
+	if !l.afterCR && bytes.IndexByte(p[:n], '\r') < 0 {
+		return n, err
+	}
+	kept := p[:0]
+	for _, b := range p[:n] {
+		if b == '\r' {
+			kept = append(kept, '\n')
+		} else if b != '\n' || !l.afterCR {
+			kept = append(kept, b)
+		}
+		l.afterCR = b == '\r'
+	}
+	return len(kept), err
+}
+
 const maxEventID = 8 << 10
 
 // event is a server-sent event.
@@ -74,14 +97,24 @@ type eventReader struct {
 	retry  time.Duration
 }
 
+// from starts on a stream, which may be the rest of a broken one.
+func (r *eventReader) from(stream io.Reader, limit int, waste func(int) error) *eventReader {
+	r.lines, r.skipping = newLineReader(&newlines{r: stream}, limit, waste), false
+	return r
+}
+
 func (r *eventReader) next() (event, error) {
 	var e event
 	for {
 		line, truncated, err := r.lines.next()
 		if len(line) == 0 {
 			r.skipping = false
-			if e.data != nil || e.id != "" {
+			// An event that was cut short must come again, so its id does not count. Some servers
+			// leave out the last blank line, so at a clean end it is read all the same.
+			if err == nil {
 				r.lastID = cmp.Or(e.id, r.lastID)
+			}
+			if (e.data != nil || e.id != "") && (err == nil || errors.Is(err, io.EOF)) {
 				return e, nil
 			}
 			e = event{}
@@ -95,7 +128,7 @@ func (r *eventReader) next() (event, error) {
 		case "event":
 			e.name = excerpt(content)
 		case "id":
-			if len(content) <= maxEventID { // It goes back whole, or not at all.
+			if len(content) <= maxEventID && bytes.IndexByte(content, 0) < 0 { // It goes back whole, or not at all.
 				e.id = string(content)
 			}
 		case "retry":

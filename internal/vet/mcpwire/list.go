@@ -2,6 +2,7 @@ package mcpwire
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 )
@@ -90,7 +91,7 @@ func (c *Client) collect(ctx context.Context, into *collection) (refused bool, e
 	var params fields
 	pager := newPager(into)
 	for first := true; ; first = false {
-		reply, err := c.conn.request(ctx, outgoing{method: into.method, params: params, revision: c.revision})
+		reply, err := c.page(ctx, outgoing{method: into.method, params: params, revision: c.revision})
 		page := reply.result.get(into.field)
 		switch {
 		case err != nil:
@@ -117,4 +118,13 @@ func (c *Client) collect(ctx context.Context, into *collection) (refused bool, e
 		}
 		params = fields{"cursor": cursor}
 	}
+}
+
+// page asks once more, under a new id, if the response broke off. A call is not repeated so, since it may have acted.
+func (c *Client) page(ctx context.Context, out outgoing) (message, error) {
+	reply, err := c.conn.request(ctx, out)
+	if errors.Is(err, ErrClosed) && c.conn.stopped(ctx) == nil && c.web != nil && !errors.Is(c.web.obstacle(), ErrForgotten) {
+		return c.conn.request(ctx, out)
+	}
+	return reply, err
 }

@@ -137,7 +137,7 @@ func FuzzFrame(f *testing.F) {
 }
 
 func readAllEvents(r io.Reader, limit int) []event {
-	reader := &eventReader{lines: newLineReader(r, limit, func(int) error { return nil })}
+	reader := new(eventReader).from(r, limit, func(int) error { return nil })
 	var events []event
 	for {
 		e, err := reader.next()
@@ -152,7 +152,7 @@ func TestEventsSurviveAnyLineEndingsAndSizes(t *testing.T) {
 	const limit = 24
 	rapid.Check(t, func(t *rapid.T) {
 		sent := rapid.SliceOf(rapid.StringOfN(rapid.RuneFrom([]rune("a: \n")), 1, 2*limit, -1)).Draw(t, "data")
-		newline := rapid.SampledFrom([]string{"\n", "\r\n"}).Draw(t, "newline")
+		newline := rapid.SampledFrom([]string{"\n", "\r\n", "\r"}).Draw(t, "newline")
 		var wire strings.Builder
 		for _, data := range sent {
 			fmt.Fprintf(&wire, ": comment\ndata: %s\n\n", strings.ReplaceAll(data, "\n", "\ndata: "))

@@ -15,7 +15,8 @@ import (
 const (
 	maxErrorBody = 1 << 20
 	listenTime   = time.Second // some servers send no headers until their first event
-	resumePause  = 50 * time.Millisecond
+	// The pause before a stream is resumed doubles while nothing new comes.
+	resumePause, slowestResume = 50 * time.Millisecond, time.Second
 )
 
 // errReplied ends the reading of a response.
@@ -50,7 +51,7 @@ func (t *web) post(ctx context.Context, out outgoing) (*message, error) {
 		return t.conn.receive(m)
 	}
 	if ok && isEventStream(resp) {
-		err = t.follow(ctx, resp.Body, out, receive)
+		err = t.follow(ctx, resp.Body, out.revision.era, receive)
 		if reply != nil {
 			return reply, nil
 		}
@@ -82,27 +83,30 @@ func (t *web) post(ctx context.Context, out outgoing) (*message, error) {
 
 // follow reads a response's events until receive fails. A legacy server's stream may end or
 // break early, and the client then comes back for the rest, after the pause that the server named.
-func (t *web) follow(ctx context.Context, body io.Reader, out outgoing, receive func(message) error) error {
+func (t *web) follow(ctx context.Context, body io.Reader, era Era, receive func(message) error) error {
 	events := t.events(body)
 	err := t.readEvents(events, receive)
-	for least := time.Duration(0); retry.Broken(err) && events.lastID != "" && out.revision.era == Legacy; least = resumePause {
+	for least := time.Duration(0); retry.Broken(err) && events.lastID != "" && era == Legacy; {
 		select {
 		case <-time.After(max(events.retry, least)):
 		case <-ctx.Done():
 		}
-		resp, getErr := t.get(ctx, t.currentRoute(), events.lastID)
+		from := events.lastID
+		resp, getErr := t.get(ctx, t.currentRoute(), from)
 		if getErr != nil {
 			return getErr
 		}
-		events.lines, events.skipping = t.events(resp.Body).lines, false
-		err = t.readEvents(events, receive)
+		err = t.readEvents(events.from(resp.Body, maxMessage, t.conn.waste), receive)
 		_ = resp.Body.Close()
+		if least = min(max(2*least, resumePause), slowestResume); events.lastID != from {
+			least = resumePause
+		}
 	}
 	return err
 }
 
 func (t *web) events(body io.Reader) *eventReader {
-	return &eventReader{lines: newLineReader(body, maxMessage, t.conn.waste)}
+	return new(eventReader).from(body, maxMessage, t.conn.waste)
 }
 
 // readEvents always ends in an error, io.EOF at best.
@@ -115,7 +119,12 @@ func (t *web) readEvents(events *eventReader, receive func(message) error) error
 		if e.name == "endpoint" && !t.currentRoute().settled {
 			return errors.New("the server speaks HTTP+SSE here")
 		}
-		if err := t.conn.receiveFrame(e.data, e.truncated, receive); err != nil {
+		if e.name == "" || e.name == "message" {
+			err = t.conn.receiveFrame(e.data, e.truncated, receive)
+		} else { // Clients pass over any other event, so a reply in one would be for our eyes only.
+			err = t.conn.waste(len(e.data))
+		}
+		if err != nil {
 			return err
 		}
 	}
@@ -134,7 +143,7 @@ func (t *web) listen(ctx context.Context) {
 		close(opened)
 		if err == nil {
 			defer resp.Body.Close()
-			_ = t.readEvents(t.events(resp.Body), t.conn.receive) // requests do not depend on it
+			_ = t.follow(t.conn.life, resp.Body, Legacy, t.conn.receive) // requests do not depend on it
 		}
 	})
 	if started {

@@ -83,6 +83,11 @@ func (s *Server) call(ctx context.Context, tool mcpwire.Tool, own []string) repo
 	ctx, cancel := context.WithTimeout(ctx, callTime)
 	defer cancel()
 	result, err := s.client.Call(ctx, tool, arguments)
+	if err != nil && s.startOver(ctx) { // A server that does not know the session has not run the tool.
+		if _, err = s.greet(ctx); err == nil {
+			result, err = s.client.Call(ctx, tool, arguments)
+		}
+	}
 	call := report.ProbeCall{Arguments: arguments, OK: err == nil && !result.IsError}
 	// A schema's defaults and examples become arguments, and may hold a credential.
 	if shown := s.mask(string(arguments)); shown != string(arguments) {

@@ -30,20 +30,19 @@ type Server struct {
 
 	address *Address
 	client  *mcpwire.Client
+	dial    func(context.Context, string, string) (net.Conn, error)
 }
 
 // Open shakes hands with a server and reads its definitions. The caller closes it.
 // The guard may be nil.
 func Open(ctx context.Context, a *Address, guard *outward.Guard) (*Server, error) {
-	var dial func(context.Context, string, string) (net.Conn, error)
+	s := &Server{address: a, Transport: "http"}
 	if guard != nil {
-		dial = guard.Dial
+		s.dial = guard.Dial
 	}
-	s := &Server{address: a, client: mcpwire.Remote(a.url, a.header, dial), Transport: "http"}
+	s.client = mcpwire.Remote(a.url, a.header, s.dial)
 	err := s.read(ctx)
-	if errors.Is(s.client.Obstacle(), mcpwire.ErrForgotten) {
-		s.Close(ctx)
-		s.client = mcpwire.Remote(a.url, a.header, dial)
+	if s.startOver(ctx) {
 		err = s.read(ctx)
 	}
 	if err != nil {
@@ -57,10 +56,24 @@ func Open(ctx context.Context, a *Address, guard *outward.Guard) (*Server, error
 	return s, nil
 }
 
-func (s *Server) read(ctx context.Context) (err error) {
-	greeting, cancel := context.WithTimeout(ctx, handshakeTime)
+// startOver takes a new client, which has yet to greet, if the server has ended the session.
+func (s *Server) startOver(ctx context.Context) bool {
+	if !errors.Is(s.client.Obstacle(), mcpwire.ErrForgotten) {
+		return false
+	}
+	s.Close(ctx)
+	s.client = mcpwire.Remote(s.address.url, s.address.header, s.dial)
+	return true
+}
+
+func (s *Server) greet(ctx context.Context) (mcpwire.Info, error) {
+	ctx, cancel := context.WithTimeout(ctx, handshakeTime)
 	defer cancel()
-	if s.Info, err = s.client.Handshake(greeting, mcpwire.Legacy); err != nil {
+	return s.client.Handshake(ctx, mcpwire.Legacy)
+}
+
+func (s *Server) read(ctx context.Context) (err error) {
+	if s.Info, err = s.greet(ctx); err != nil {
 		return err
 	}
 	listing, cancel := context.WithTimeout(ctx, listTime)

@@ -33,7 +33,7 @@ func TestAShortLimitAndALostSessionAreOutlasted(t *testing.T) {
 		case call.Method == "initialize" && greetings.Add(1) == 1:
 			w.Header().Set("Retry-After", "0")
 			w.WriteHeader(http.StatusTooManyRequests)
-		case r.Header.Get("Mcp-Session-Id") == "2":
+		case r.Header.Get("Mcp-Session-Id") == "2", r.Header.Get("Mcp-Session-Id") == "3" && call.Method == "tools/call":
 			w.WriteHeader(http.StatusNotFound)
 		case call.ID == 0:
 			w.WriteHeader(http.StatusAccepted)
@@ -45,8 +45,12 @@ func TestAShortLimitAndALostSessionAreOutlasted(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if s.Close(t.Context()); len(s.Tools) != 1 || greetings.Load() != 3 {
-		t.Errorf("got %v after %d greetings", s.Tools, greetings.Load())
+	defer s.Close(t.Context())
+	if len(s.Tools) != 1 || greetings.Load() != 3 {
+		t.Fatalf("got %v after %d greetings", s.Tools, greetings.Load())
+	}
+	if call := s.call(t.Context(), s.Tools[0], nil); !call.OK || greetings.Load() != 4 {
+		t.Errorf("got %+v after %d greetings", call, greetings.Load())
 	}
 }
 
