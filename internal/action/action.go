@@ -14,11 +14,20 @@ import (
 
 // Publish tells of some results, of which there is at least one, and returns the step's exit code.
 func (r Runner) Publish(ctx context.Context, in Inputs, results []Result) (code int) {
+	var failures, warnings []string
 	for _, result := range results {
-		if c := r.log(in, result); c != 0 && code != failed {
+		c, remark := r.log(in, result)
+		if c != 0 {
+			failures = append(failures, remark)
+		} else if remark != "" {
+			warnings = append(warnings, remark)
+		}
+		if c != 0 && code != failed {
 			code = c
 		}
 	}
+	r.annotate("error", failures)
+	r.annotate("warning", warnings)
 	outputs := summarise(results)
 	lost := errors.Join(r.writeFiles(in.SARIF, results, outputs), r.setOutputs(outputs))
 	if err := r.appendTo("GITHUB_STEP_SUMMARY", in.markdown(results, maxSummary)); err != nil {
@@ -40,7 +49,8 @@ func (r Runner) Publish(ctx context.Context, in Inputs, results []Result) (code 
 	return code
 }
 
-func (r Runner) log(in Inputs, result Result) int {
+// log returns a result's exit code, and what its annotation should say, or "".
+func (r Runner) log(in Inputs, result Result) (code int, remark string) {
 	r.say("Belljar: " + result.name() + ": " + result.headline())
 	r.say(result.sandbox())
 	if result.View != nil {
@@ -49,13 +59,13 @@ func (r Runner) log(in Inputs, result Result) int {
 	code, why := in.judge(result)
 	switch {
 	case code != 0:
-		r.Fail(result.name() + ": " + why)
+		remark = result.name() + ": " + why
 	case result.View.Remaining != report.Pass || result.behavioral() == caught:
-		r.warn(result.name() + ": " + result.headline() + ". " + result.sandbox())
+		remark = result.name() + ": " + result.headline() + ". " + result.sandbox()
 	case result.behavioral() != nothingHigh && !in.StaticOnly:
-		r.warn(result.name() + " was not examined in full, so this is not a clean result. " + result.sandbox())
+		remark = result.name() + " was not examined in full, so this is not a clean result. " + result.sandbox()
 	}
-	return code
+	return code, remark
 }
 
 // comment returns the comment's address, or "" if the job is about no pull request.

@@ -118,7 +118,8 @@ func onlyOurCommands(t interface{ Fatalf(string, ...any) }, hostile string) {
 	var log strings.Builder
 	runner := Runner{Log: &log}
 	runner.Quote("Title", hostile)
-	runner.log(Inputs{}, Result{Name: hostile, Failure: hostile})
+	_, remark := runner.log(Inputs{}, Result{Name: hostile, Failure: hostile})
+	runner.annotate("error", []string{remark})
 	var commands []string
 	for line := range strings.FieldsFuncSeq(log.String(), func(r rune) bool { return r == '\n' || r == '\r' }) {
 		if rest, ok := strings.CutPrefix(strings.TrimSpace(line), "::"); ok {
@@ -141,4 +142,19 @@ func TestNoTextCommandsTheRunner(t *testing.T) {
 func FuzzLog(f *testing.F) {
 	f.Add("a\n::notice::b ###[notice]c %0A")
 	f.Fuzz(func(t *testing.T, hostile string) { onlyOurCommands(t, hostile) })
+}
+
+func TestAnnotationsFitGitHubsLimit(t *testing.T) {
+	var results []Result
+	for i := range 15 {
+		results = append(results, resultOf(report.Review, report.Completed, report.Full), Result{Name: fmt.Sprint("npm:lost", i), Failure: "gone"})
+	}
+	var log strings.Builder
+	env := map[string]string{"RUNNER_TEMP": t.TempDir(), "GITHUB_EVENT_PATH": filepath.Join(t.TempDir(), "none")}
+	Runner{Getenv: func(name string) string { return env[name] }, Log: &log}.Publish(t.Context(), Inputs{Comment: true}, results)
+	got := log.String()
+	if strings.Count(got, "\n::error") > 10 || strings.Count(got, "\n::warning") > 10 || strings.Count(got, "::… and 9 more") != 2 ||
+		!strings.Contains(got, "::The comment was not written") || !strings.Contains(got, "error: npm:lost14") {
+		t.Error(got)
+	}
 }

@@ -34,9 +34,25 @@ func (r Runner) command(name, message string) {
 func (r Runner) warn(message string) { r.command("warning title=Belljar", message) }
 
 // Fail marks the job with an error for each line of a hostile message.
-func (r Runner) Fail(message string) {
-	for _, line := range lines(message) {
-		r.command("error title=Belljar", line)
+func (r Runner) Fail(message string) { r.annotate("error", lines(message)) }
+
+// maxAnnotations leaves room for the step's own troubles, since GitHub drops all but ten of a kind in silence.
+const maxAnnotations = 7
+
+// annotate logs the messages that there is no room for, and counts them in the last annotation.
+func (r Runner) annotate(kind string, messages []string) {
+	shown := len(messages)
+	if shown > maxAnnotations {
+		shown = maxAnnotations - 1
+	}
+	for _, message := range messages[:shown] {
+		r.command(kind+" title=Belljar", message)
+	}
+	for _, message := range messages[shown:] {
+		r.say("Belljar " + kind + ": " + message)
+	}
+	if more := len(messages) - shown; more > 0 {
+		r.command(kind+" title=Belljar", fmt.Sprintf("… and %d more, which the job's log has.", more))
 	}
 }
 
