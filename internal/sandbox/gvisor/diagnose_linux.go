@@ -19,7 +19,7 @@ func Obstacles() []Obstacle {
 
 // crowded blames a limit only where too little is left under it for one sandbox.
 func crowded(tasks, memory headroom.Amount) (found []Obstacle) {
-	if tasks.Limit > 0 && tasks.Left < 64 {
+	if tasks.Limit > 0 && tasks.Left < 100 {
 		found = append(found, Obstacle{
 			fmt.Sprintf("a cgroup allows %d processes and threads, and only %d more can start", tasks.Limit, tasks.Left),
 			"raise the container's --pids-limit, or TasksMax of the systemd unit or slice",
