@@ -53,7 +53,7 @@ func newVetter(img image.Image) (*vet.Vetter, error) {
 	}
 	v := &vet.Vetter{
 		Runtime: gvisorRuntime(), Image: img, Scratch: scratchDir(), Images: imagesDir(), Cache: cacheDir(), Build: build(), Metadata: metadata, OSV: os.Getenv("BELLJAR_OSV"),
-		Registry: registry.New(registry.Options{CacheDir: cacheDir(), Node: img.NodeVersion()}),
+		Registry: registry.New(registry.Options{CacheDir: cacheDir(), Node: img.NodeVersion(), NPM: img.NPMVersion()}),
 	}
 	if len(sentinel) > 0 {
 		v.Sentinel = sentinel[0]

@@ -1,6 +1,7 @@
 package image
 
 import (
+	"encoding/json"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -110,4 +111,15 @@ func (i Image) NodeVersion() string {
 		parts = append(parts, string(m[1]))
 	}
 	return strings.Join(parts, ".")
+}
+
+// NPMVersion is like "10.8.2", or "" without npm.
+func (i Image) NPMVersion() string {
+	if i.Node.Manager == "" {
+		return ""
+	}
+	var manifest struct{ Version string }
+	data, _ := os.ReadFile(filepath.Join(i.Node.Manager, "package.json"))
+	_ = json.Unmarshal(data, &manifest)
+	return manifest.Version
 }

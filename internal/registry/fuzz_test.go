@@ -52,7 +52,7 @@ func FuzzPackument(f *testing.F) {
 		if err != nil {
 			return
 		}
-		if m := p.pick(spec, "20.0.0"); m != nil {
+		if m := p.pick(spec, engines{"20.0.0", "10.0.0"}); m != nil {
 			p.release(m)
 			m.runsOnLinux("amd64")
 		}

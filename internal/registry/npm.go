@@ -55,7 +55,7 @@ func (c *Client) resolveNPM(ctx context.Context, name, spec string) (Release, er
 	if err != nil {
 		return Release{}, err
 	}
-	m := p.pick(spec, c.node)
+	m := p.pick(spec, c.engines)
 	if m == nil {
 		return Release{}, p.noMatch(spec)
 	}

@@ -31,7 +31,7 @@ func TestNPMPick(t *testing.T) {
 		{"nightly", "", ""},
 	} {
 		got := ""
-		if m := p.pick(test.spec, test.node); m != nil {
+		if m := p.pick(test.spec, engines{node: test.node}); m != nil {
 			got = string(m.Version)
 		}
 		equal(t, test.spec+" on "+test.node, got, test.want)

@@ -7,9 +7,12 @@ import (
 	"deps.dev/util/semver"
 )
 
+// engines are the versions that a release may ask for.
+type engines struct{ node, npm string }
+
 // pick returns the version that npm would install for spec, or nil. Within a
 // range, npm prefers the latest tag, unless that is deprecated or needs another Node.
-func (p *packument) pick(spec, node string) *manifest {
+func (p *packument) pick(spec string, have engines) *manifest {
 	spec = cmp.Or(strings.TrimSpace(spec), "*")
 	if m := p.Versions[strings.TrimLeft(spec, "=v")]; m != nil {
 		return m
@@ -19,7 +22,7 @@ func (p *packument) pick(spec, node string) *manifest {
 		return p.Versions[string(p.Tags[spec])]
 	}
 	latest := string(p.Tags["latest"])
-	if m := p.Versions[latest]; m != nil && (spec == "*" || want.Match(latest)) && m.fitness(node) == bestFitness {
+	if m := p.Versions[latest]; m != nil && (spec == "*" || want.Match(latest)) && m.fitness(have) == bestFitness {
 		return m
 	}
 
@@ -33,7 +36,7 @@ func (p *packument) pick(spec, node string) *manifest {
 		if err != nil || !want.MatchVersion(v) {
 			continue
 		}
-		f := m.fitness(node)
+		f := m.fitness(have)
 		if best == nil || cmp.Or(cmp.Compare(f, fitness), v.Compare(bestVersion), cmp.Compare(m.Version, best.Version)) > 0 {
 			best, bestVersion, fitness = m, v, f
 		}
@@ -47,9 +50,9 @@ func (p *packument) pick(spec, node string) *manifest {
 const bestFitness = 3
 
 // fitness ranks running on this Node above not being deprecated.
-func (m *manifest) fitness(node string) int {
+func (m *manifest) fitness(have engines) int {
 	fitness := 0
-	if m.runsOn(node) {
+	if needs := loosely[map[string]text](m.Engines); accepts(needs["node"], have.node) && accepts(needs["npm"], have.npm) {
 		fitness += 2
 	}
 	if m.deprecation() == "" {
@@ -58,11 +61,10 @@ func (m *manifest) fitness(node string) int {
 	return fitness
 }
 
-func (m *manifest) runsOn(node string) bool {
-	if node == "" {
+func accepts(needs text, version string) bool {
+	if needs == "" || version == "" {
 		return true
 	}
-	needs := loosely[map[string]text](m.Engines)["node"]
 	want, err := semver.NPM.ParseConstraint(string(needs))
-	return needs == "" || err == nil && want.Match(node)
+	return err == nil && want.Match(version)
 }

@@ -86,7 +86,7 @@ func (w *walk) visit(ctx context.Context, name, spec string, optional bool) {
 		if err != nil {
 			return
 		}
-		m := p.pick(spec, w.client.node)
+		m := p.pick(spec, w.client.engines)
 		if m == nil || optional && !m.runsOnLinux(runtime.GOARCH) || !w.first("version "+name+" "+string(m.Version)) {
 			return
 		}

@@ -29,9 +29,9 @@ const (
 type Options struct {
 	// CacheDir is a cache that processes may share. With "", nothing outlives Close.
 	CacheDir string
-	// Node is the version of Node.js that will run the packages, such as "20.19.0".
-	// Like npm, we prefer releases whose engines accept it. With "", engines are ignored.
-	Node string
+	// Node and NPM are the versions that will run and install the packages, such as "20.19.0".
+	// Like npm, we prefer releases whose engines accept them. One that is "" is not asked about.
+	Node, NPM string
 	// Env holds KEY=value pairs, and gives HOME and PATH too. Default: os.Environ().
 	Env []string
 }
@@ -63,10 +63,10 @@ type Python struct {
 
 // Client reads registries. It is safe for concurrent use.
 type Client struct {
-	node   string
-	env    environment
-	cache  *cache
-	limits limits
+	engines engines
+	env     environment
+	cache   *cache
+	limits  limits
 
 	// guard is nil but in a view. maxAge is how old, in nanoseconds, metadata from disk may be.
 	guard  *outward.Guard
@@ -91,7 +91,7 @@ func New(opts Options) *Client {
 		opts.Env = os.Environ()
 	}
 	c := &Client{
-		node:          opts.Node,
+		engines:       engines{opts.Node, opts.NPM},
 		env:           environment{vars: opts.Env},
 		cache:         &cache{dir: opts.CacheDir},
 		limits:        defaultLimits(),

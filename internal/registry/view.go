@@ -12,7 +12,7 @@ import (
 // none of what c remembers of packages, so it sees a release that was published a moment ago.
 // Beyond the configured registries, it reaches only what the guard allows. It needs no closing.
 func (c *Client) View(guard outward.Guard) *Client {
-	view := New(Options{Node: c.node, Env: c.env.vars})
+	view := New(Options{Node: c.engines.node, NPM: c.engines.npm, Env: c.env.vars})
 	view.cache, view.limits, view.configs, view.answers = c.cache, c.limits, c.configs, c.answers
 	view.guard = &guard
 	view.maxAge.Store(0)

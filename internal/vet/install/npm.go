@@ -144,6 +144,13 @@ func (in *Installer) resolveNPM(ctx context.Context, root string, pkg source.Pac
 		return nil, &Failure{evidence.MissingBinary, "it has dependencies, and there is no npm beside " + in.Image.Node.Path}
 	}
 	in.Progress("Resolving dependencies")
+	early.start(ctx, wanted)
+	// npm would start from a lock, or from what is installed already.
+	if _, err := os.Lstat(in.layer(path.Join(root, "node_modules"))); err != nil && pkg.NPM.Lock == "" {
+		if data, ok := in.proxy().Lock(ctx, manifest); ok {
+			return readLock(data)
+		}
+	}
 	stale, lock := ".npmrc yarn.lock npm-shrinkwrap.json package-lock.json", "package-lock.json"
 	if pkg.NPM.Lock != "" {
 		stale, lock = strings.Replace(stale, pkg.NPM.Lock, "", 1), pkg.NPM.Lock
@@ -155,10 +162,7 @@ func (in *Installer) resolveNPM(ctx context.Context, root string, pkg source.Pac
 		"--lockfile-version=3", "--force", "--no-audit", "--no-fund", "--no-update-notifier",
 		"--fetch-retries=0", "--logs-max=0", "--loglevel=error",
 	}}
-	data, err := in.pick(ctx, command, manifest, func() ([]byte, error) {
-		early.start(ctx, wanted)
-		return in.askNPM(ctx, command, manifest)
-	})
+	data, err := in.pick(ctx, command, manifest, func() ([]byte, error) { return in.askNPM(ctx, command, manifest) })
 	if u := (*unresolved)(nil); errors.As(err, &u) {
 		return nil, failed("%s", launch.TellingLine(u.output))
 	} else if err != nil {

@@ -38,7 +38,9 @@ func (in *Installer) wheelsDir() string { return filepath.Join(in.Worker.Dir(), 
 
 func (in *Installer) proxy() *registry.Proxy {
 	proxy := in.Registry.Proxy()
-	proxy.Offers = in.Lock.offers
+	if in.Lock != nil {
+		proxy.Offers = in.Lock.offers
+	}
 	return proxy
 }
 
