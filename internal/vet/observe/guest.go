@@ -91,18 +91,22 @@ func (o *observer) furnish(ctx context.Context) error {
 	if o.Image.Container != nil {
 		return o.furnishContainer(ctx)
 	}
-	runtime, version := "Node.js", "node --version"
+	runtime, version, script := "Node.js", o.Image.NodeVersion(), ""
 	if o.Package.Ecosystem == source.EcosystemPyPI {
-		runtime, version = "Python", "echo "+o.Image.PythonVersion()
+		runtime, version = "Python", o.Image.PythonVersion()
+	} else if version == "" {
+		script = "node --version; "
 	}
 	if o.Package.Server || o.Package.Skill != nil {
-		version += "; git init -q --template= && mkdir .git/hooks && git add -A && git commit -qm 'Add the first files'"
+		script += "git init -q --template= && mkdir .git/hooks && git add -A && exec git commit -qm 'Add the first files'"
 	}
 	var out box.Output
-	if _, err := o.box.Guest.Run(ctx, guest.Command{Argv: []string{"/bin/sh", "-c", version}, Dir: workDir, Env: o.env}, &out, io.Discard); err != nil {
-		return err
+	if script != "" {
+		if _, err := o.box.Guest.Run(ctx, guest.Command{Argv: []string{"/bin/sh", "-c", script}, Dir: workDir, Env: o.env}, &out, io.Discard); err != nil {
+			return err
+		}
 	}
-	if version := strings.Trim(out.String(), "v\n"); version != "" {
+	if version = cmp.Or(version, strings.Trim(out.String(), "v\n")); version != "" {
 		o.run.Runtime = runtime + " " + version
 	}
 	_, err := o.box.Changes(ctx)

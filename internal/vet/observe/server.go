@@ -25,7 +25,8 @@ const (
 	// less, so that a search stays short.
 	firstPatience = 12 * time.Second
 	laterPatience = 4 * time.Second
-	portPoll      = 250 * time.Millisecond
+	// Its ports are looked at once it has been at rest for this many polls in a row.
+	portPoll, portRests = 25 * time.Millisecond, 3
 )
 
 // server is a running MCP server.
@@ -207,7 +208,7 @@ func (o *observer) handshake(ctx context.Context, s *server, modern bool, patien
 	poll := time.NewTicker(portPoll)
 	defer poll.Stop()
 	var tried []int
-	for {
+	for rests := 0; ; {
 		select {
 		case <-ctx.Done():
 			return len(tried) > 0, context.Cause(ctx)
@@ -225,9 +226,14 @@ func (o *observer) handshake(ctx context.Context, s *server, modern bool, patien
 			_ = g.client.Close()
 		case <-poll.C:
 			// A server that opens a port on the side usually answers over stdio a moment later.
-			if status, err := o.box.Status(ctx); err != nil || status.Busy {
+			status, err := o.box.Status(ctx)
+			if rests++; err != nil || status.Busy || status.Stirring {
+				rests = 0
+			}
+			if rests < portRests {
 				continue
 			}
+			rests = 0
 			ports, _ := o.box.Guest.Ports(ctx)
 			for _, port := range ports {
 				if !slices.Contains(tried, port) && len(tried) < 4 {
