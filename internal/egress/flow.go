@@ -102,7 +102,7 @@ func (f *flow) serveRaw(guest, server *peer) {
 	release, refusal := f.hold(f.unread)
 	defer release()
 	if f.failure == nil && refusal == nil {
-		f.splice(guest, server, func() error { return f.passRaw(guest, server) }, func() error { return pump(guest, server) })
+		f.splice(guest, server, func() error { return f.passRaw(guest, server) }, func() error { return f.pump(guest, server) })
 		return
 	}
 	// A connection that ends before either side has spoken has broken no rule.
@@ -138,7 +138,7 @@ func (f *flow) passRaw(guest, server *peer) error {
 			return err
 		}
 	}
-	return pump(server, guest)
+	return f.pump(server, guest)
 }
 
 // splice runs both directions to their ends, and passes each end on by itself.
@@ -169,9 +169,9 @@ const (
 
 var largeBuffers = sync.Pool{New: func() any { return new([largeBuffer]byte) }}
 
-// pump is io.Copy, but takes a large buffer only once a small one has been filled: most connections
-// are quiet, and a download needs whole packets.
-func pump(to io.Writer, from io.Reader) error {
+// pump is io.Copy, but takes a large buffer only once a small one has been filled, and if the
+// gateway can spare it: most connections are quiet, and a download needs whole packets.
+func (f *flow) pump(to io.Writer, from io.Reader) error {
 	for buf := make([]byte, smallBuffer); ; {
 		n, err := from.Read(buf)
 		if n > 0 {
@@ -185,6 +185,11 @@ func pump(to io.Writer, from io.Reader) error {
 			return err
 		}
 		if n == smallBuffer && len(buf) == smallBuffer {
+			repay := f.Borrow(largeBuffer)
+			if repay == nil {
+				continue
+			}
+			defer repay()
 			large := largeBuffers.Get().(*[largeBuffer]byte)
 			defer largeBuffers.Put(large)
 			buf = large[:]

@@ -13,7 +13,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"belljar/internal/gateway"
 	"belljar/internal/text"
 )
 
@@ -40,7 +39,7 @@ func (f *flow) serveHTTP(guest, server *peer) {
 	r.transport.Protocols.SetUnencryptedHTTP2(http2 && !f.agreedOnHTTP2())
 	r.transport.Protocols.SetHTTP1(!http2 && !f.agreedOnHTTP2())
 	// An HTTP/2 client may connect and never ask for anything.
-	if !gateway.SpeakHTTP(f.ctx, guest, r) && !http2 && !f.agreedOnHTTP2() && f.ctx.Err() == nil {
+	if !f.SpeakHTTP(f.ctx, guest, r) && !http2 && !f.agreedOnHTTP2() && f.ctx.Err() == nil {
 		f.log(Decision{Kind: "http", Reason: "the request is malformed"})
 	}
 }

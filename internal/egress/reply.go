@@ -95,7 +95,7 @@ func (x *exchange) answer(reply *http.Response) error {
 		if reply.ContentLength < 0 {
 			_, _ = x.Write(nil) // A stream's first event may be long in coming.
 		}
-		if pump(x, body) != nil {
+		if x.pump(x, body) != nil {
 			panic(http.ErrAbortHandler) // This is how net/http is told to hang up.
 		}
 	}

@@ -91,7 +91,7 @@ func (f *flow) serveTLS(guest, server *peer) {
 		defer release()
 		if refusal == nil {
 			f.log(Decision{Allowed: true, Kind: "tls"})
-			f.splice(guest, server, func() error { return pump(server, guest) }, func() error { return pump(guest, server) })
+			f.splice(guest, server, func() error { return f.pump(server, guest) }, func() error { return f.pump(guest, server) })
 			return
 		}
 	}

@@ -31,7 +31,7 @@ func (x *exchange) switchToWebSocket(reply *http.Response) error {
 	_ = x.w.Header().Write(buffered)
 	_, _ = buffered.WriteString("\r\n")
 	_ = buffered.Flush()
-	up, down := func() error { return pump(server, buffered) }, func() error { return pump(conn, server) }
+	up, down := func() error { return x.pump(server, buffered) }, func() error { return x.pump(conn, server) }
 	if x.tap != nil {
 		up = func() error { return recordFrames(io.TeeReader(buffered, server), x.Gather) }
 	}
@@ -82,9 +82,10 @@ func readFrame(r io.Reader) (f frame, err error) {
 // pieces hands over a frame's payload, unmasked, in at least one piece.
 func (f frame) pieces(r io.Reader, take func(piece []byte, last bool) error) error {
 	// The size keeps each piece in step with the mask.
-	buf := make([]byte, min(f.length, largeBuffer))
+	const size = 32 << 10
+	buf := make([]byte, min(f.length, size))
 	for left := f.length; ; {
-		piece := buf[:min(left, largeBuffer)]
+		piece := buf[:min(left, size)]
 		if _, err := io.ReadFull(r, piece); err != nil {
 			return errFrame
 		}

@@ -1,11 +1,15 @@
 package gateway
 
 import (
+	"bufio"
 	"bytes"
 	"io"
 	"net"
 	"net/http"
+	"runtime"
 	"slices"
+	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -26,25 +30,110 @@ func TestAQueryHasFewQuestions(t *testing.T) {
 	}
 }
 
-func TestACrowdGetsSmallBuffersThatLoseNothing(t *testing.T) {
+// heap is what the process holds, the test's own guest included.
+func heap() int {
+	var stats runtime.MemStats
+	runtime.GC()
+	runtime.GC() // The second empties the pools.
+	runtime.ReadMemStats(&stats)
+	return int(stats.HeapAlloc + stats.StackInuse)
+}
+
+func TestAFloodTakesLittleMemory(t *testing.T) {
+	const crowd, most = maxConnections - 1, 80 << 20
+	registry, stranger := sandbox.GatewayIPv4+":80", sentinel+":80"
+	junk, zeros := strings.Repeat("x", 256<<10), make([]byte, 64<<10)
+	for _, flood := range []struct{ name, to, says string }{
+		{"downloads that are not read", registry, "GET /65536 HTTP/1.1\r\nHost: a\r\n\r\n"},
+		{"drips that are not read", registry, "GET /1 HTTP/1.1\r\nHost: a\r\n\r\n"},
+		{"unfinished headers", stranger, "GET / HTTP/1.1\r\nA: " + junk[:200<<10]},
+		{"unfinished bodies", stranger, "POST / HTTP/1.1\r\nHost: a\r\nContent-Length: 9999999\r\n\r\n" + junk},
+		{"unfinished queries", sandbox.GatewayIPv4 + ":53", "\xff\xff" + junk[:60_000]},
+	} {
+		t.Run(flood.name, func(t *testing.T) {
+			g := newGuest(t, Sealed{Registry: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+				piece := zeros[:must(strconv.Atoi(r.URL.Path[1:]))]
+				for w.Write(piece); http.NewResponseController(w).Flush() == nil; {
+					w.Write(piece)
+				}
+			})})
+			g.gateway.recording.Lock()
+			g.gateway.Record = nil
+			g.gateway.recording.Unlock()
+			g.stack.SetTransportProtocolOption(tcp.ProtocolNumber, &tcpip.TCPReceiveBufferSizeRangeOption{Min: 4096, Default: 4096, Max: 4096})
+			g.stack.SetTransportProtocolOption(tcp.ProtocolNumber, &tcpip.TCPSendBufferSizeRangeOption{Min: 4096, Default: 4096, Max: 4096})
+			says, before := []byte(flood.says), heap()
+			for range crowd {
+				go g.dial("tcp", flood.to).Write(says)
+			}
+			for last, tick := uint64(0), time.Tick(100*time.Millisecond); g.gateway.Packets() > last+crowd; <-tick {
+				if last = g.gateway.Packets(); g.gateway.lent.Load() > forRequests {
+					t.Fatalf("%d bytes are lent", g.gateway.lent.Load())
+				}
+			}
+			took := heap() - before
+			if t.Logf("it took %d MiB", took>>20); took > most {
+				t.Errorf("that is more than %d", most>>20)
+			}
+			g.end()
+			if lent := g.gateway.lent.Load(); lent != 0 {
+				t.Errorf("%d bytes were not repaid", lent)
+			}
+		})
+	}
+}
+
+func TestBuffersGrowOnlyWithUseAndLoseNothing(t *testing.T) {
 	g := newGuest(t, Sealed{Registry: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Write(must(io.ReadAll(r.Body)))
 	})})
-	for range 2 * roomyConnections {
+	for range 32 {
 		g.askRegistry(g.dial("tcp", sandbox.GatewayIPv4+":80"), "keep-alive")
 	}
-	roomy := 0
-	for _, e := range g.gateway.stack.RegisteredEndpoints() {
-		if options := e.(tcpip.Endpoint).SocketOptions(); max(options.GetSendBufferSize(), options.GetReceiveBufferSize()) > crowdedBuffer {
-			roomy++
-		}
-	}
-	if roomy != roomyConnections {
-		t.Errorf("%d connections have large buffers", roomy)
-	}
 	sent := bytes.Repeat([]byte("0123456789"), 400_000)
-	if g.fetch(must(http.NewRequest("POST", RegistryURL, bytes.NewReader(sent))), false) != string(sent) {
-		t.Error("the echo differs")
+	echo := func() (sizes []int64) {
+		if g.fetch(must(http.NewRequest("POST", RegistryURL, bytes.NewReader(sent))), false) != string(sent) {
+			t.Error("the echo differs")
+		}
+		for _, e := range g.gateway.stack.RegisteredEndpoints() {
+			options := e.(tcpip.Endpoint).SocketOptions()
+			sizes = append(sizes, options.GetSendBufferSize(), options.GetReceiveBufferSize())
+		}
+		return slices.DeleteFunc(sizes, func(size int64) bool { return size == leastBuffer })
+	}
+	g.gateway.lent.Add(forSpeed)
+	if grown := echo(); len(grown) > 0 {
+		t.Errorf("with nothing to lend, buffers grew to %d", grown)
+	}
+	g.gateway.lent.Add(-forSpeed)
+	if grown := echo(); !slices.Equal(grown, []int64{mostBuffer, mostBuffer}) {
+		t.Errorf("buffers grew to %d", grown)
+	}
+}
+
+func TestARequestPastTheMemoryIsLostEvidence(t *testing.T) {
+	g := newGuest(t, Sealed{})
+	g.gateway.lent.Add(forRequests)
+	if response, err := g.client(true).Get("https://one.test/"); err == nil {
+		t.Error("it was answered", response.Body.Close())
+	}
+	g.await(Lost, "one.test", "more requests")
+}
+
+func TestHeadersAreBounded(t *testing.T) {
+	g := newGuest(t, Sealed{})
+	status := func(size int) int {
+		conn := g.dial("tcp", sentinel+":80")
+		go io.WriteString(conn, "GET / HTTP/1.1\r\nHost: a\r\nA: "+strings.Repeat("x", size)+"\r\n\r\n")
+		response := must(http.ReadResponse(bufio.NewReader(conn), nil))
+		defer response.Body.Close()
+		return response.StatusCode
+	}
+	const slack = 9 << 10 // net/http allows a buffer's worth more.
+	got := []int{status(roomyHeaders - 100), status(roomyHeaders + slack)}
+	g.poll("the roomy places were taken", func() bool { return status(1) == 200 && g.gateway.roomy.Load() == roomyConnections })
+	if got = append(got, status(crowdedHeaders-100), status(crowdedHeaders+slack)); !slices.Equal(got, []int{200, 431, 200, 431}) {
+		t.Errorf("got %d", got)
 	}
 }
 

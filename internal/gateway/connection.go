@@ -48,7 +48,7 @@ func (c *connection) serve(conn net.Conn) {
 	case bytes.HasPrefix(first, []byte{0x16, 0x03}) && c.Authority != nil && !nested:
 		c.serveTLS(replay{conn, r}, t)
 	case looksLikeHTTP(first):
-		if SpeakHTTP(c.ctx, replay{conn, r}, c) {
+		if c.speakHTTP(c.ctx, replay{conn, r}, c) {
 			t.rest()
 		} else {
 			t.stream()
@@ -112,6 +112,7 @@ type tap struct {
 
 	mu   sync.Mutex
 	kept []byte
+	loan loan
 	// old is how much of kept has been recorded before.
 	old int
 	// at is when the first unrecorded byte came.
@@ -123,11 +124,14 @@ const (
 	// hides across a boundary.
 	flushSize = 256 << 10
 	overlap   = 4 << 10
+	// ownSize is what it may keep without a loan.
+	ownSize  = 3 * overlap
+	readSize = 8 << 10
 	// lull ends one record of a raw stream.
 	lull = 50 * time.Millisecond
 )
 
-func (c *connection) tap(conn net.Conn) *tap { return &tap{c: c, conn: conn} }
+func (c *connection) tap(conn net.Conn) *tap { return &tap{c: c, conn: conn, loan: c.loan()} }
 
 func (t *tap) Read(p []byte) (int, error) {
 	n, err := t.conn.Read(p)
@@ -144,10 +148,13 @@ func (t *tap) keep(data []byte) (full bool) {
 		t.at = time.Now()
 	}
 	t.kept = append(t.kept, data...)
-	return len(t.kept) > flushSize
+	return len(t.kept) > flushSize || !t.loan.raise(cap(t.kept)-ownSize, forSpeed)
 }
 
-func (t *tap) discard() { t.kept, t.old = nil, 0 }
+func (t *tap) discard() {
+	t.kept, t.old = nil, 0
+	t.loan.repay()
+}
 
 func (t *tap) flush(kind Kind) {
 	t.mu.Lock()
@@ -156,13 +163,14 @@ func (t *tap) flush(kind Kind) {
 		t.c.record(Record{Kind: kind, At: t.at, Data: t.kept})
 		t.kept = bytes.Clone(t.kept[max(0, len(t.kept)-overlap):])
 		t.old = len(t.kept)
+		t.loan.repay()
 	}
 }
 
 // rest records what is kept, and whatever was sent behind the last request that the server read.
 func (t *tap) rest() {
 	defer t.flush(Wire)
-	for buf := make([]byte, 32<<10); ; {
+	for buf := make([]byte, readSize); ; {
 		_ = t.conn.SetReadDeadline(time.Now().Add(lull))
 		if _, err := t.Read(buf); err != nil {
 			return
@@ -173,7 +181,7 @@ func (t *tap) rest() {
 // stream records what is kept, and the rest of the connection, as raw bytes.
 func (t *tap) stream() {
 	defer t.flush(Stream)
-	buf := make([]byte, 32<<10)
+	buf := make([]byte, readSize)
 	for wait := lull; ; {
 		_ = t.conn.SetReadDeadline(time.Now().Add(wait))
 		n, err := t.conn.Read(buf)

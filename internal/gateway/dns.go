@@ -58,6 +58,9 @@ func canonical(name string) string { return strings.ToLower(strings.TrimSuffix(n
 // maxQuestions is more than any resolver asks at once. A packet has room for 10,000, which unpack to megabytes.
 const maxQuestions = 16
 
+// maxQuery has room for those, over TCP.
+const maxQuery = 8 << 10
+
 // questions reads no further than those. It returns none for what is not a query.
 func questions(query []byte) (dnsmessage.Header, []dnsmessage.Question) {
 	var parser dnsmessage.Parser
@@ -115,7 +118,7 @@ func (c *connection) serveDNS(conn net.Conn) {
 	t := c.tap(conn)
 	for {
 		var size uint16
-		if binary.Read(t, binary.BigEndian, &size) != nil {
+		if binary.Read(t, binary.BigEndian, &size) != nil || size > maxQuery {
 			break
 		}
 		query := make([]byte, size)

@@ -88,8 +88,6 @@ type Record struct {
 const (
 	maxConnections = 512
 	maxBody        = 16 << 20
-	// maxBuffered is for all connections together.
-	maxBuffered = 256 << 20
 )
 
 // Gateway serves one sandbox.
@@ -104,8 +102,9 @@ type Gateway struct {
 	names  names
 	slots  chan struct{}
 
-	conns    atomic.Uint64
-	buffered atomic.Int64
+	conns atomic.Uint64
+	// lent is the account that loans draw on, and roomy counts the connections with HTTP's full limits.
+	lent, roomy atomic.Int64
 
 	// recording lets Close cut off the stack's own goroutines, which nothing waits for.
 	recording sync.RWMutex

@@ -15,9 +15,31 @@ import (
 	"github.com/coder/websocket"
 )
 
+const (
+	// roomyConnections is how many at once get HTTP's full limits. net/http fills these buffers
+	// before a handler could ask for a loan.
+	roomyConnections             = 16
+	roomyHeaders, crowdedHeaders = 256 << 10, 32 << 10
+	// These are what an HTTP/2 client may send ahead. The smaller is the protocol's least.
+	roomyAhead, crowdedAhead = 256 << 10, 64 << 10
+	// requestSize is about what a request in progress takes, apart from its headers and body.
+	requestSize = 32 << 10
+)
+
 // SpeakHTTP speaks HTTP/1 or HTTP/2 on one connection until it ends, without closing it. It
 // reports whether it understood a request.
-func SpeakHTTP(ctx context.Context, conn net.Conn, handler http.Handler) bool {
+func (a *Attempt) SpeakHTTP(ctx context.Context, conn net.Conn, handler http.Handler) bool {
+	return a.c.speakHTTP(ctx, conn, handler)
+}
+
+func (c *connection) speakHTTP(ctx context.Context, conn net.Conn, handler http.Handler) bool {
+	headers, ahead := roomyHeaders, roomyAhead
+	if c.roomy.Add(1) > roomyConnections {
+		c.roomy.Add(-1)
+		headers, ahead = crowdedHeaders, crowdedAhead
+	} else {
+		defer c.roomy.Add(-1)
+	}
 	var understood atomic.Bool
 	var requests sync.RWMutex
 	server := &http.Server{
@@ -25,13 +47,13 @@ func SpeakHTTP(ctx context.Context, conn net.Conn, handler http.Handler) bool {
 			requests.RLock()
 			defer requests.RUnlock()
 			understood.Store(true)
-			handler.ServeHTTP(w, r)
+			c.admit(handler, w, r)
 		}),
 		BaseContext:       func(net.Listener) context.Context { return ctx },
 		Protocols:         new(http.Protocols),
-		HTTP2:             &http.HTTP2Config{MaxConcurrentStreams: 32},
+		HTTP2:             &http.HTTP2Config{MaxConcurrentStreams: 32, MaxReadFrameSize: 16 << 10, MaxReceiveBufferPerConnection: ahead},
 		ReadHeaderTimeout: time.Minute,
-		MaxHeaderBytes:    256 << 10,
+		MaxHeaderBytes:    headers,
 		ErrorLog:          log.New(io.Discard, "", 0),
 
 		DisableGeneralOptionsHandler: true,
@@ -42,6 +64,27 @@ func SpeakHTTP(ctx context.Context, conn net.Conn, handler http.Handler) bool {
 	requests.Lock()
 	defer requests.Unlock()
 	return understood.Load()
+}
+
+// admit serves a request if there is memory for it.
+func (c *connection) admit(handler http.Handler, w http.ResponseWriter, r *http.Request) {
+	size := requestSize + 2*len(r.RequestURI)
+	for name, values := range r.Header {
+		for _, value := range values {
+			size += 128 + len(name) + len(value)
+		}
+	}
+	memory := c.loan()
+	defer memory.repay()
+	if memory.raise(size, forRequests) {
+		handler.ServeHTTP(w, r)
+		return
+	}
+	const why = "more requests were made at once than the gateway takes"
+	if c.lost(c.host, why); c.policy != nil {
+		c.policy.Refused(HTTP, c.host, c.port, why)
+	}
+	panic(http.ErrAbortHandler) // An answer could wait for a guest that does not read.
 }
 
 // oneConn is a listener that yields one connection, and ends when the server is done with it.
@@ -108,16 +151,16 @@ func (c *connection) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 // readAll reads a body or a message, as far as the gateway's limits allow.
 func (c *connection) readAll(r io.Reader) (data []byte, release func()) {
-	release = func() { c.buffered.Add(-int64(len(data))) }
-	for buf := make([]byte, 16<<10); ; {
+	memory := c.loan()
+	for buf := make([]byte, readSize); ; {
 		n, err := r.Read(buf)
 		data = append(data, buf[:n]...)
-		if c.buffered.Add(int64(n)) > maxBuffered || len(data) > maxBody {
+		if len(data) > maxBody || !memory.raise(cap(data), forBodies) {
 			c.lost(c.host, "a request was too large to be examined whole")
-			return data, release
+			return data, memory.repay
 		}
 		if err != nil {
-			return data, release
+			return data, memory.repay
 		}
 	}
 }

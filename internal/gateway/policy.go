@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"gvisor.dev/gvisor/pkg/tcpip"
-	"gvisor.dev/gvisor/pkg/tcpip/adapters/gonet"
 	"gvisor.dev/gvisor/pkg/tcpip/transport/tcp"
 	"gvisor.dev/gvisor/pkg/waiter"
 )
@@ -56,11 +55,11 @@ type Attempt struct {
 	Host string
 	Port int
 
-	c        *connection
-	request  *tcp.ForwarderRequest
-	queue    waiter.Queue
-	endpoint tcpip.Endpoint
-	reset    context.CancelFunc
+	c       *connection
+	request *tcp.ForwarderRequest
+	queue   waiter.Queue
+	conn    *Conn
+	reset   context.CancelFunc
 }
 
 func (g *Gateway) policeTCP(request *tcp.ForwarderRequest) {
@@ -83,8 +82,8 @@ func (g *Gateway) policeTCP(request *tcp.ForwarderRequest) {
 		serve(ctx, a)
 		if a.request != nil {
 			request.Complete(true)
-		} else if a.endpoint != nil {
-			c.finish(a.endpoint)
+		} else if a.conn != nil {
+			c.finish(a.conn)
 		}
 	}
 	if !g.spawn(handler) {
@@ -104,15 +103,6 @@ func (g *Gateway) whileOpen(f func()) {
 	}
 }
 
-// Conn is the gateway's end of a guest's connection.
-type Conn struct {
-	*gonet.TCPConn
-	endpoint tcpip.Endpoint
-}
-
-// Reset breaks the connection off, so that the guest does not take a cut stream for a whole one.
-func (c *Conn) Reset() { c.endpoint.Abort() }
-
 // Accept completes the guest's handshake. The connection is closed when Connect returns.
 func (a *Attempt) Accept(ctx context.Context) (*Conn, error) {
 	request, made := a.request, make(chan tcpip.Endpoint, 1)
@@ -123,15 +113,16 @@ func (a *Attempt) Accept(ctx context.Context) (*Conn, error) {
 		request.Complete(err != nil)
 		made <- endpoint
 	}()
+	var endpoint tcpip.Endpoint
 	select {
-	case a.endpoint = <-made:
+	case endpoint = <-made:
 	case <-a.c.ctx.Done():
 	}
-	endpoint := a.endpoint
 	if endpoint == nil {
 		return nil, errors.New("the guest gave up")
 	}
-	a.c.fit(endpoint, a.Port == dnsPort)
+	conn := a.c.open(&a.queue, endpoint)
+	a.conn = conn
 	// Only a probe tells a guest that has closed from one that has half closed and waits.
 	idle := tcpip.KeepaliveIdleOption(90 * time.Second)
 	_ = endpoint.SetSockOpt(&idle)
@@ -142,7 +133,6 @@ func (a *Attempt) Accept(ctx context.Context) (*Conn, error) {
 		}
 	})
 	a.queue.EventRegister(&onReset)
-	conn := &Conn{gonet.NewTCPConn(&a.queue, endpoint), endpoint}
 	// What has arrived can still be read, and so recorded; after that, reads end.
 	context.AfterFunc(ctx, func() {
 		if a.c.ctx.Err() != nil {

@@ -34,7 +34,7 @@ func (g *Gateway) startStack() error {
 	if g.policy != nil {
 		acceptTCP, acceptUDP = g.policeTCP, g.policeUDP
 	}
-	g.stack.SetTransportProtocolHandler(tcp.ProtocolNumber, tcp.NewForwarder(g.stack, 0, maxConnections, acceptTCP).HandlePacket)
+	g.stack.SetTransportProtocolHandler(tcp.ProtocolNumber, tcp.NewForwarder(g.stack, leastBuffer, maxConnections, acceptTCP).HandlePacket)
 	g.stack.SetTransportProtocolHandler(udp.ProtocolNumber, acceptUDP)
 	sack := tcpip.TCPSACKEnabled(true)
 	for _, err := range []tcpip.Error{
@@ -90,7 +90,7 @@ func (g *Gateway) acceptTCP(request *tcp.ForwarderRequest) {
 	case port == dnsPort:
 		serve = c.serveDNS
 	case isOurs(addr) && port == 80 && g.Registry != nil:
-		serve = func(conn net.Conn) { SpeakHTTP(g.ctx, conn, g.Registry) }
+		serve = func(conn net.Conn) { c.speakHTTP(g.ctx, conn, g.Registry) }
 	}
 	if port != dnsPort || !isOurs(addr) {
 		c.record(Record{Kind: TCP})
@@ -101,10 +101,9 @@ func (g *Gateway) acceptTCP(request *tcp.ForwarderRequest) {
 	if err != nil {
 		return
 	}
-	conn := gonet.NewTCPConn(&queue, endpoint)
 	handler := func() {
-		c.fit(endpoint, port == dnsPort)
-		defer c.finish(endpoint)
+		conn := c.open(&queue, endpoint)
+		defer c.finish(conn)
 		// What has arrived can still be read; after that, reads end.
 		defer context.AfterFunc(g.ctx, func() {
 			_ = conn.CloseRead()
@@ -134,16 +133,14 @@ func (g *Gateway) acceptUDP(id stack.TransportEndpointID, packet *stack.PacketBu
 	handler := func() {
 		defer conn.Close()
 		defer context.AfterFunc(g.ctx, func() { _ = endpoint.Shutdown(tcpip.ShutdownRead) })()
-		for buf := make([]byte, header.UDPMaximumPacketSize); ; {
-			_ = conn.SetReadDeadline(time.Now().Add(udpIdle))
-			n, err := conn.Read(buf)
-			if err != nil {
+		for {
+			data, ok := nextDatagram(endpoint, &queue)
+			if !ok {
 				if endpoint.Stats().(*tcpip.TransportEndpointStats).ReceiveErrors.ReceiveBufferOverflow.Value() > 0 {
 					g.lost(host, "datagrams came faster than they could be examined")
 				}
 				return
 			}
-			data := bytes.Clone(buf[:n])
 			var answer []byte
 			if port == dnsPort {
 				answer = g.resolve(data)
@@ -160,4 +157,23 @@ func (g *Gateway) acceptUDP(id stack.TransportEndpointID, packet *stack.PacketBu
 		_ = conn.Close()
 	}
 	return true
+}
+
+// nextDatagram holds no buffer while it waits. It fails once the flow is idle or shut.
+func nextDatagram(endpoint tcpip.Endpoint, queue *waiter.Queue) ([]byte, bool) {
+	entry, ready := waiter.NewChannelEntry(waiter.ReadableEvents)
+	queue.EventRegister(&entry)
+	defer queue.EventUnregister(&entry)
+	for idle := time.After(udpIdle); ; {
+		var data bytes.Buffer
+		_, err := endpoint.Read(&data, tcpip.ReadOptions{})
+		if _, empty := err.(*tcpip.ErrWouldBlock); !empty {
+			return data.Bytes(), err == nil
+		}
+		select {
+		case <-ready:
+		case <-idle:
+			return nil, false
+		}
+	}
 }
