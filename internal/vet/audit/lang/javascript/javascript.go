@@ -23,7 +23,7 @@ func Parse(name string, src []byte) tree.File {
 		return parse(text, dialect{types: true, jsx: true})
 	}
 	file := parse(text, dialect{jsx: true})
-	if len(file.Gaps) > 0 {
+	if len(file.Gaps) > 0 && file.Gaps[0].Why != tooDeep {
 		// Flow's annotations, and TypeScript in a script without an extension.
 		if typed := parse(text, dialect{types: true, jsx: true}); len(typed.Gaps) == 0 {
 			return typed

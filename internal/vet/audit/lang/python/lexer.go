@@ -1,6 +1,7 @@
 package python
 
 import (
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -55,6 +56,9 @@ func (l *lexer) byteAt(i int) byte {
 func (l *lexer) place() place { return place{l.line, int32(l.pos - l.lineStart)} }
 
 func (l *lexer) emit(kind tokenKind, at place, text string) {
+	if len(l.tokens) == cap(l.tokens) { // append's smaller steps would leave four times as much garbage.
+		l.tokens = slices.Grow(l.tokens, len(l.tokens))
+	}
 	l.tokens = append(l.tokens, token{kind: kind, place: at, text: text})
 }
 

@@ -98,6 +98,9 @@ func (l *lexer) emit(kind tokenKind, at place, text string) {
 		l.tokens[l.open[len(l.open)-1]].match = int32(len(l.tokens))
 		l.open = l.open[:len(l.open)-1]
 	}
+	if len(l.tokens) == cap(l.tokens) { // append's smaller steps would leave four times as much garbage.
+		l.tokens = slices.Grow(l.tokens, len(l.tokens))
+	}
 	l.tokens = append(l.tokens, token{kind: kind, spaced: l.spaced, first: l.first, place: at, text: text})
 	l.spaced, l.first = false, false
 }
