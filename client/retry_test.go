@@ -1,17 +1,22 @@
 package client
 
 import (
+	"bytes"
 	"context"
 	"crypto/tls"
+	"encoding/json"
 	"errors"
 	"io"
 	"net"
 	"net/http"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"pgregory.net/rapid"
 )
 
 type transport func(*http.Request) (*http.Response, error)
@@ -155,6 +160,30 @@ func FuzzAStreamGivesNoMoreValuesThanLines(f *testing.F) {
 		whole := body == "" || strings.HasSuffix(body, "\n")
 		if lines := strings.Count(body, "\n"); values > lines || errors.Is(err, io.EOF) && (values != lines || !whole) {
 			t.Errorf("%d values and %v, of %d lines", values, err, lines)
+		}
+	})
+}
+
+func TestAStreamThatIsCutAnywhereGivesItsWholeLines(t *testing.T) {
+	rapid.Check(t, func(r *rapid.T) {
+		pieces := rapid.SliceOfN(rapid.StringN(1, 20, -1), 1, 5).Draw(r, "pieces")
+		var body []byte
+		for _, piece := range pieces {
+			line, _ := json.Marshal(map[string]string{"stdout": piece})
+			body = append(append(body, line...), '\n')
+		}
+		body = body[:rapid.IntRange(0, len(body)).Draw(r, "cut")]
+		stream, err := answering(200, "", func() io.Reader { return bytes.NewReader(body) }).client().Sandbox("id").Exec(t.Context(), Command{})
+		got := []string{}
+		for err == nil {
+			output, failed := stream.Next()
+			if err = failed; err == nil {
+				got = append(got, output.Stdout)
+			}
+		}
+		whole := len(body) == 0 || body[len(body)-1] == '\n'
+		if !slices.Equal(got, pieces[:bytes.Count(body, []byte("\n"))]) || !whole && errors.Is(err, io.EOF) {
+			r.Fatalf("got %q, %v", got, err)
 		}
 	})
 }

@@ -2,6 +2,7 @@ package accept
 
 import (
 	"errors"
+	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
@@ -9,6 +10,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"pgregory.net/rapid"
 
 	"belljar/internal/vet/source"
 	"belljar/report"
@@ -172,4 +175,33 @@ func FuzzParse(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestAnyReasonsComeBackWithTheirLines(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		reasons := rapid.SliceOfN(rapid.StringMatching(`[!-~é世]([ -~\n]{0,20}[!-~])?`), 1, 5).Draw(t, "reasons")
+		content, lines := "version: 1\naccept:\n", []int(nil)
+		for _, reason := range reasons {
+			content += rapid.SampledFrom([]string{"", "\n", "# why\n", "-\n"}).Draw(t, "before")
+			lines = append(lines, strings.Count(content, "\n")+1)
+			layout := rapid.SampledFrom([]string{"- {target: npm:a, code: ssrf, reason: %q}\n", "- reason: %q\n  code: ssrf\n  target: npm:a\n"})
+			content += fmt.Sprintf(layout.Draw(t, "layout"), reason)
+		}
+		entries, err := parse(content, ".")
+		if err != nil || len(entries) != len(reasons) {
+			t.Fatalf("got %+v, %v", entries, err)
+		}
+		for i, e := range entries {
+			if !slices.Equal(strings.Fields(e.Reason), strings.Fields(reasons[i])) || e.Line != lines[i] || e.Target.Name != "a" {
+				t.Fatalf("got %+v", e)
+			}
+		}
+	})
+}
+
+func TestALargeListIsRefused(t *testing.T) {
+	path := write(t, filepath.Join(t.TempDir(), "accepted.yaml"), strings.Repeat("#", maxBytes+1))
+	if _, err := Load(path, source.Target{}); !strings.Contains(fmt.Sprint(err), "larger than 1 MiB") {
+		t.Errorf("got %v", err)
+	}
 }

@@ -2,8 +2,17 @@ package cli
 
 import (
 	"bytes"
+	"encoding/binary"
+	"encoding/json"
+	"fmt"
 	"strings"
 	"testing"
+	"time"
+	"unicode/utf16"
+
+	"pgregory.net/rapid"
+
+	"belljar/internal/api"
 )
 
 func TestOnlyDecodedValuesCrowdADocument(t *testing.T) {
@@ -34,6 +43,34 @@ func FuzzFlagValues(f *testing.F) {
 		}
 		if a, err := parseAttachment(arg); err == nil && a.Write && !strings.HasSuffix(arg, ":rw") {
 			t.Errorf("%q may write", arg)
+		}
+	})
+}
+
+func TestADocumentComesBackHoweverAShellSavedIt(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		document, _ := json.Marshal(rapid.MapOf(rapid.String(), rapid.String()).Draw(t, "document"))
+		wide, _ := binary.Append(nil, binary.LittleEndian, utf16.Encode([]rune("\ufeff"+string(document))))
+		for _, saved := range [][]byte{document, append([]byte("\ufeff"), document...), wide} {
+			if got, err := decodeDocument(bytes.NewReader(saved)); err != nil || !bytes.Equal(got, document) {
+				t.Fatalf("got %q, %v", got, err)
+			}
+		}
+	})
+}
+
+func TestAgesAndAttachmentsAreReadAsWritten(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		age := time.Duration(rapid.IntRange(0, 9999).Draw(t, "days")) * 24 * time.Hour
+		for _, arg := range []string{age.String(), fmt.Sprint(age.Hours()/24, "d")} {
+			if got, err := parseAge(arg); err != nil || got != age {
+				t.Fatalf("%s is %v, %v", arg, got, err)
+			}
+		}
+		mode := rapid.SampledFrom([]string{"", ":ro", ":rw"}).Draw(t, "mode")
+		want := api.Attachment{Name: rapid.StringMatching(`[row]{1,3}`).Draw(t, "name"), Path: rapid.StringMatching(`(/[row]{1,3}){0,2}`).Draw(t, "path"), Write: mode == ":rw"}
+		if got, err := parseAttachment(strings.TrimSuffix(want.Name+":"+want.Path, ":") + mode); err != nil || got != want {
+			t.Fatalf("got %+v, %v", got, err)
 		}
 	})
 }

@@ -132,3 +132,11 @@ func TestSecretsDoNotShow(t *testing.T) {
 	same(t, "the shape", fmt.Sprint(placeholder[:4], len(placeholder)), "ghp_40")
 	same(t, "each is new", placeholder == Placeholder(c.Value), false)
 }
+
+func TestALargePolicyIsRefused(t *testing.T) {
+	for _, p := range []Policy{{Rules: make([]Rule, maxRules+1)}, {Credentials: make([]Credential, maxCredentials+1)}} {
+		if err := p.Check(); !strings.Contains(fmt.Sprint(err), "at most 10000 rules and 256 credentials") {
+			t.Errorf("got %v", err)
+		}
+	}
+}

@@ -28,3 +28,18 @@ func TestAHostIsAskedAgainAfterARateLimit(t *testing.T) {
 		t.Errorf("got %q, %v", got, err)
 	}
 }
+
+func TestALargeAnswerIsRefused(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Type", "application/x-git-upload-pack-advertisement")
+		line := strings.Repeat("a", 40) + " refs/heads/a\n"
+		for _, err := fmt.Fprint(w, "001e# service=git-upload-pack\n0000"); err == nil; {
+			_, err = fmt.Fprintf(w, "%04x%s", len(line)+4, line)
+		}
+	}))
+	defer server.Close()
+	_, err := Fetch(t.Context(), filepath.Join(t.TempDir(), "r"), Options{Address: server.URL, Client: server.Client(), MaxBytes: 1 << 20})
+	if !strings.Contains(fmt.Sprint(err), "larger than 1 MiB") {
+		t.Errorf("got %v", err)
+	}
+}

@@ -4,10 +4,13 @@ import (
 	"fmt"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/klauspost/compress/zstd"
+
+	"pgregory.net/rapid"
 )
 
 func sampleConfig(layer []byte) string {
@@ -95,6 +98,23 @@ func FuzzArchive(f *testing.F) {
 		Is(file)
 		if img, err := Open(file, t.TempDir()); err == nil {
 			_ = unpack(img, filepath.Join(t.TempDir(), "root"), 1<<20, 1000)
+		}
+	})
+}
+
+func TestAnArchiveIsReadInAnyOrder(t *testing.T) {
+	rapid.Check(t, func(r *rapid.T) {
+		file := "f=" + rapid.StringMatching(`[a-z]{1,600}`).Draw(r, "content")
+		layer, prefix := tarOf(file), rapid.SampledFrom([]string{"", "./"}).Draw(r, "prefix")
+		members := []string{prefix + "l=" + string(layer), prefix + "m->l", prefix + "c=" + sampleConfig(layer), prefix + `manifest.json=[{"Config":"c","Layers":["l","m"]}]`}
+		archive := tarOf(rapid.Permutation(members).Draw(r, "members")...)
+		if rapid.Bool().Draw(r, "packed") {
+			archive = gzipped(archive)
+		}
+		dir := filepath.Join(t.TempDir(), "root")
+		must(0, Unpack(must(Open(stored(t, archive), t.TempDir())), dir))
+		if got := listing(t, dir); !slices.Equal(got, []string{file}) {
+			r.Fatalf("got %q", got)
 		}
 	})
 }

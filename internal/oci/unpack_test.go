@@ -15,6 +15,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"pgregory.net/rapid"
+
 	"belljar/internal/image"
 )
 
@@ -148,17 +150,19 @@ func FuzzLayer(f *testing.F) {
 	} {
 		f.Add(seed)
 	}
-	f.Fuzz(func(t *testing.T, entries string) {
-		dir := t.TempDir()
-		out := filepath.Join(dir, "out")
-		must(0, os.Mkdir(out, 0o700))
-		must(0, os.WriteFile(filepath.Join(out, "kept"), []byte("outside"), 0o600))
-		img := imageOf(t, tarOf(strings.Fields(strings.ReplaceAll(entries, "OUT", out))...))
-		_ = Unpack(img, filepath.Join(dir, "root"))
-		if got := listing(t, out); !slices.Equal(got, []string{"kept=outside"}) || len(must(os.ReadDir(out)))+len(must(os.ReadDir(dir))) != 3 {
-			t.Errorf("it wrote outside: %q", got)
-		}
-	})
+	f.Fuzz(wantNothingOutside)
+}
+
+func wantNothingOutside(t *testing.T, entries string) {
+	dir := t.TempDir()
+	out := filepath.Join(dir, "out")
+	must(0, os.Mkdir(out, 0o700))
+	must(0, os.WriteFile(filepath.Join(out, "kept"), []byte("outside"), 0o600))
+	img := imageOf(t, tarOf(strings.Fields(strings.ReplaceAll(entries, "OUT", out))...))
+	_ = Unpack(img, filepath.Join(dir, "root"))
+	if got := listing(t, out); !slices.Equal(got, []string{"kept=outside"}) || len(must(os.ReadDir(out)))+len(must(os.ReadDir(dir))) != 3 {
+		t.Errorf("%s wrote outside: %q", entries, got)
+	}
 }
 
 func TestApplication(t *testing.T) {
@@ -190,4 +194,13 @@ func TestApplication(t *testing.T) {
 			t.Error(fmt.Sprint(c.command, ": ", diff))
 		}
 	}
+}
+
+func TestNoLayersWriteOutside(t *testing.T) {
+	name := rapid.StringMatching(`(\.\./out/|OUT/)?[lh](/(kept|new|l|\.wh\.kept|\.wh\.\.wh\.\.opq))?`)
+	rest := rapid.StringMatching(`=1|/|(->|=>)(OUT|OUT/kept|\.\./out|\.\./out/kept|l|h|l/kept)`)
+	entry := rapid.Custom(func(t *rapid.T) string { return name.Draw(t, "name") + rest.Draw(t, "rest") })
+	rapid.Check(t, func(r *rapid.T) {
+		wantNothingOutside(t, strings.Join(rapid.SliceOfN(entry, 1, 5).Draw(r, "entries"), " "))
+	})
 }

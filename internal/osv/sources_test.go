@@ -255,3 +255,25 @@ func TestAPIsPauseIsHeeded(t *testing.T) {
 		t.Errorf("got %v after %d requests", err, requests.Load())
 	}
 }
+
+func TestLargeAnswersAreRefused(t *testing.T) {
+	listing := func(n int) string {
+		var ids []string
+		for i := range n {
+			ids = append(ids, fmt.Sprintf(`{"id":"A%d"}`, i))
+		}
+		return `{"results":[{"vulns":[` + strings.Join(ids, ",") + `]}]}`
+	}
+	for _, test := range []struct{ listing, record, want string }{
+		{listing(maxRecords + 1), "", "more advisories"},
+		{listing(1), `{"id":"A","details":"` + strings.Repeat("x", maxRecordBytes) + `"}`, "did not answer as OSV does"},
+		// Each of these would pass alone.
+		{listing(100), `{"id":"A","details":"` + strings.Repeat("{", 10_000) + `"}`, "more advisories"},
+	} {
+		a := serve(t, func(w http.ResponseWriter, r *http.Request) {
+			_, _ = io.WriteString(w, map[string]string{http.MethodPost: test.listing, http.MethodGet: test.record}[r.Method])
+		})
+		_, err := (&Client{lookup: a.lookup}).Query(t.Context(), installed[:1])
+		errorSays(t, err, test.want)
+	}
+}

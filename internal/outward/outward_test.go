@@ -3,6 +3,7 @@ package outward
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"net"
 	"net/http"
@@ -12,6 +13,8 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+
+	"pgregory.net/rapid"
 )
 
 // Nothing is dialled here.
@@ -178,6 +181,21 @@ func FuzzAdmission(f *testing.F) {
 		guard := Guard{Admit: []string{entry}}
 		if guard.Validate() != nil && guard.CheckURL("http://127.0.0.1/") == nil {
 			t.Errorf("%q is not valid, but admits loopback", entry)
+		}
+	})
+}
+
+func TestAnAdmissionOpensOnlyItsHostAndPort(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		name, port := rapid.StringMatching(`[a-z]{1,8}\.test`).Draw(t, "name"), rapid.IntRange(1, 65534).Draw(t, "port")
+		spelled := rapid.SampledFrom([]string{name, strings.ToUpper(name), " " + name + "."}).Draw(t, "spelled")
+		guard := Guard{Admit: []string{fmt.Sprintf("%s:%0*d", spelled, rapid.IntRange(0, 6).Draw(t, "width"), port)}}
+		opens := func(host string, port int) bool {
+			ranges, named := guard.admitted(host, fmt.Sprint(port))
+			return named || len(ranges) > 0
+		}
+		if guard.Validate() != nil || !opens(name, port) || opens(name, port+1) || opens("a."+name, port) || opens(name[1:], port) {
+			t.Fatalf("%q is misread", guard.Admit)
 		}
 	})
 }

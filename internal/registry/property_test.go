@@ -4,6 +4,7 @@ import (
 	"encoding/json/v2"
 	"fmt"
 	"html"
+	"maps"
 	"net/url"
 	"slices"
 	"strings"
@@ -103,6 +104,19 @@ func TestPickIgnoresOrderAndHonoursTheSpecifier(t *testing.T) {
 		if spec, _ := parseSpecifier(want); err == nil {
 			v, _ := parsePyVersion(a.Version)
 			equal(t, "allowed", spec.allows(v), true)
+		}
+	})
+}
+
+func TestOnlyUnconditionalRequirementsAreRead(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		want := rapid.MapOf(rapid.StringMatching(`[a-z]{1,5}`), rapid.StringMatching(`((>=|<|==)[0-9]\.[0-9])?`)).Draw(t, "needs")
+		metadata := "Requires-Dist: extra1; extra == 'a'\n"
+		for _, name := range slices.Sorted(maps.Keys(want)) {
+			metadata += fmt.Sprintf("Requires-Dist: "+rapid.SampledFrom([]string{"%s%s\n", "%s (%s)\r\n", "%s[a,b] %s\n"}).Draw(t, "layout"), name, want[name])
+		}
+		if got := parseRequiresDist(metadata + "\nRequires-Dist: readme1\n"); !maps.Equal(got, want) {
+			t.Fatalf("got %v", got)
 		}
 	})
 }

@@ -3,6 +3,8 @@ package server
 import (
 	"flag"
 	"fmt"
+	"maps"
+	"strings"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -11,9 +13,7 @@ import (
 )
 
 func TestRangesAreReadAsWritten(t *testing.T) {
-	if seed := flag.Lookup("rapid.seed").Value; seed.String() == "0" {
-		_ = seed.Set("1")
-	}
+	seed()
 	rapid.Check(t, func(t *rapid.T) {
 		first, length := rapid.Int64Range(0, 1<<61).Draw(t, "first"), rapid.Int64Range(1, 1<<61).Draw(t, "length")
 		for header, want := range map[string]guest.Get{
@@ -37,4 +37,28 @@ func FuzzParseRange(f *testing.F) {
 			t.Errorf("got %v, %v", get, ok)
 		}
 	})
+}
+
+func TestAttributesAreReadAsWrittenUpToTheLimit(t *testing.T) {
+	seed()
+	rapid.Check(t, func(t *rapid.T) {
+		want := rapid.MapOfN(rapid.StringMatching(`[^=\x00]{1,9}`), rapid.StringN(0, 20, -1), 0, 9).Draw(t, "attributes")
+		var pairs []string
+		for name, value := range want {
+			pairs = append(pairs, name+"="+value)
+		}
+		if got, err := parseAttributes(pairs); err != nil || !maps.Equal(got, want) {
+			t.Fatalf("got %q, %v", got, err)
+		}
+		if _, err := parseAttributes(append(pairs, "a="+strings.Repeat("x", guest.MaxAttributes))); err == nil {
+			t.Fatal("too much was taken")
+		}
+	})
+}
+
+// seed fixes that of the property tests, unless -rapid.seed has.
+func seed() {
+	if seed := flag.Lookup("rapid.seed").Value; seed.String() == "0" {
+		_ = seed.Set("1")
+	}
 }

@@ -2,7 +2,10 @@ package signing
 
 import (
 	"bytes"
+	"crypto/ed25519"
 	"testing"
+
+	"pgregory.net/rapid"
 )
 
 func TestARingIsAFoldersKeys(t *testing.T) {
@@ -38,6 +41,25 @@ func FuzzParseRing(f *testing.F) {
 			if _, err := ring.JWKS(); err != nil {
 				t.Errorf("a ring that was read has no JWKS: %v", err)
 			}
+		}
+	})
+}
+
+func TestARingComesBackWholeOrNotAtAll(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		var ring Ring
+		for _, seed := range rapid.SliceOfN(rapid.SliceOfN(rapid.Byte(), ed25519.SeedSize, ed25519.SeedSize), 1, 5).Draw(t, "seeds") {
+			if ring.Key != nil {
+				ring.old = ring.old.with(ring.Key)
+			}
+			ring.Key = ed25519.NewKeyFromSeed(seed)
+		}
+		data := ring.Marshal()
+		if got, err := ParseRing(data); err != nil || !got.Key.Equal(ring.Key) || !bytes.Equal(got.Marshal(), data) {
+			t.Fatalf("it differs: %v", err)
+		}
+		if _, err := ParseRing(data[:rapid.IntRange(0, len(data)-1).Draw(t, "cut")]); err == nil {
+			t.Fatal("a part passed for the whole")
 		}
 	})
 }

@@ -23,7 +23,11 @@ func TestARegistryThatMisbehaves(t *testing.T) {
 	inner := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("a redirect was followed") }))
 	defer inner.Close()
 	for words, handler := range map[string]http.HandlerFunc{
-		"never end":  func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, registryPage) },
+		"never end":        func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, registryPage) },
+		"more than 16 MiB": func(w http.ResponseWriter, _ *http.Request) { w.Write(make([]byte, maxRegistryPageBytes+1)) },
+		"is not a list": func(w http.ResponseWriter, _ *http.Request) {
+			fmt.Fprint(w, `{"servers":[`+strings.Repeat("{},", 1<<20)+"{}]}")
+		},
 		"not a list": func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "{}") },
 		"is refused": http.RedirectHandler(inner.URL, http.StatusFound).ServeHTTP,
 	} {

@@ -1,6 +1,7 @@
 package pins
 
 import (
+	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -135,4 +136,17 @@ func TestAlignLosesNoLine(t *testing.T) {
 			t.Fatalf("%v and %v came back as %v and %v", a, b, gotA, gotB)
 		}
 	}
+}
+
+func TestADiffOfAnyTextOnlyPrints(t *testing.T) {
+	s := Store{t.TempDir()}
+	words := rapid.StringOf(rapid.OneOf(rapid.Rune(), rapid.SampledFrom([]rune("\x1b\r\n\u202e\u200b"))))
+	rapid.Check(t, func(t *rapid.T) {
+		raw, _ := json.Marshal(rapid.MapOf(words, rapid.SliceOf(words)).Draw(t, "definition"))
+		for line := range strings.Lines(s.Diff("", Definition{Raw: raw})) {
+			if !strings.HasPrefix(line, "+ ") || strings.ContainsAny(line, "\x1b\r\u202e\u200b") {
+				t.Fatalf("got %q", line)
+			}
+		}
+	})
 }

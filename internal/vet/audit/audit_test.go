@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"pgregory.net/rapid"
+
 	"belljar/internal/vet/hosts"
 	"belljar/internal/vet/rules"
 	"belljar/report"
@@ -153,6 +155,20 @@ func FuzzFrontMatter(f *testing.F) {
 	f.Fuzz(func(t *testing.T, body string) {
 		if name := frontMatter([]byte(body), "name"); strings.Contains(name, "\n") {
 			t.Errorf("the name %q has several lines", name)
+		}
+	})
+}
+
+func TestAFieldOfFrontMatterIsReadInAnyLayout(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		words := rapid.SliceOfN(rapid.StringMatching(`[a-zé世]{1,8}`), 1, 6).Draw(t, "words")
+		field := rapid.SampledFrom([]string{
+			"name: " + strings.Join(words, " "), `Name : "` + strings.Join(words, " ") + `"`, "name: >-\n  " + strings.Join(words, "\n  "),
+		}).Draw(t, "field")
+		fields := rapid.Permutation([]string{field, "names: no", "other:\n  name: no"}).Draw(t, "fields")
+		body := "---\n" + strings.Join(fields, "\n") + "\n---\nname: no\n"
+		if got := frontMatter([]byte(body), "name"); got != strings.Join(words, " ") {
+			t.Fatalf("got %q", got)
 		}
 	})
 }

@@ -102,3 +102,14 @@ func FuzzGitTargets(f *testing.F) {
 		}
 	})
 }
+
+func TestNoGitTargetIsAnOptionOrLeavesItsRepository(t *testing.T) {
+	piece := rapid.SampledFrom(strings.Fields("/ a .. . - --b @ # %2e %2f /tree/ #subdirectory= .git"))
+	rapid.Check(t, func(t *rapid.T) {
+		start := rapid.SampledFrom([]string{"github:o/r", "https://github.com/o/r", "git+ssh://git.test/r", "git@git.test:r"}).Draw(t, "start")
+		got, err := ParseTarget(start + strings.Join(rapid.SliceOfN(piece, 0, 6).Draw(t, "pieces"), ""))
+		if err == nil && got.Kind == KindGit && (strings.HasPrefix(got.Version, "-") || got.Folder != "" && !filepath.IsLocal(got.Folder)) {
+			t.Fatalf("%+v is not safe to hand to git", got)
+		}
+	})
+}
