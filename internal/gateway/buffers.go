@@ -14,7 +14,9 @@ import (
 // with the bytes that pass.
 const (
 	leastBuffer = 16 << 10
-	mostBuffer  = 1 << 20
+	// fairBuffer holds two whole packets. With fewer in flight, Linux may delay its acknowledgement.
+	fairBuffer = 128 << 10
+	mostBuffer = 1 << 20
 	// The stack counts only the payload of a write, but keeps each as a segment of about this size.
 	segmentSize = 1 << 10
 	// timeWait is short because no packet lingers on the link, and a closed connection has no slot.
@@ -42,9 +44,12 @@ type window struct {
 func (w *window) pass(n int) (size int, grown bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	// A buffer takes at most an eighth of what is left, so that the last of many downloads gets some.
 	for w.passed = min(w.passed+n, w.most); w.size < w.passed; w.size, grown = 2*w.size, true {
-		if !w.loan.raise(2*w.size-leastBuffer, forSpeed-8*int64(w.size)) {
+		ceiling := int64(forSpeed)
+		if w.size >= fairBuffer {
+			ceiling = forTopSpeed
+		}
+		if !w.loan.raise(2*w.size-leastBuffer, ceiling) {
 			break
 		}
 	}

@@ -101,13 +101,20 @@ func TestBuffersGrowOnlyWithUseAndLoseNothing(t *testing.T) {
 		}
 		return slices.DeleteFunc(sizes, func(size int64) bool { return size == leastBuffer })
 	}
-	g.gateway.lent.Add(forSpeed)
-	if grown := echo(); len(grown) > 0 {
-		t.Errorf("with nothing to lend, buffers grew to %d", grown)
-	}
-	g.gateway.lent.Add(-forSpeed)
-	if grown := echo(); !slices.Equal(grown, []int64{mostBuffer, mostBuffer}) {
-		t.Errorf("buffers grew to %d", grown)
+	// Each echo's connection stays open.
+	for _, step := range []struct {
+		others int64
+		want   []int64
+	}{
+		{forSpeed, nil},
+		{forTopSpeed, []int64{fairBuffer, fairBuffer}},
+		{0, []int64{fairBuffer, fairBuffer, mostBuffer, mostBuffer}},
+	} {
+		g.gateway.lent.Add(step.others)
+		if grown := slices.Sorted(slices.Values(echo())); !slices.Equal(grown, step.want) {
+			t.Errorf("with %d bytes lent to others, buffers grew to %d", step.others, grown)
+		}
+		g.gateway.lent.Add(-step.others)
 	}
 }
 

@@ -6,7 +6,9 @@ import "sync/atomic"
 // little for itself, and borrows the rest from one account. A loan is granted while the account
 // stays under the ceiling for its purpose, so speed yields to evidence, and both to requests.
 const (
-	forSpeed    = 12 << 20
+	// A few fast connections must leave fair buffers for many others.
+	forTopSpeed = 8 << 20
+	forSpeed    = 16 << 20
 	forBodies   = forSpeed + maxBody*5/4 // A slice grows by a quarter.
 	forRequests = forBodies + 8<<20
 )
@@ -41,7 +43,7 @@ func (l *loan) repay() {
 
 // Borrow allows a buffer that only makes a connection faster, or returns nil if memory is short.
 func (a *Attempt) Borrow(size int) (repay func()) {
-	if l := a.c.loan(); l.raise(size, forSpeed) {
+	if l := a.c.loan(); l.raise(size, forTopSpeed) {
 		return l.repay
 	}
 	return nil
