@@ -2,21 +2,27 @@ package e2e
 
 import (
 	"bytes"
+	"encoding/json"
 	"fmt"
+	"io"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"os/exec"
+	"strconv"
 	"strings"
+	"sync/atomic"
 	"testing"
 )
 
-// memoryCap is below what the bombs take if they are expanded. The largest answer of a registry comes closest.
-const memoryCap = 1536 << 20
+// memoryCap is below what the bombs take if they are expanded. Deep source in five languages comes closest.
+const memoryCap = 640 << 20
 
 // capped runs belljar, and fails if it or a helper grows past memoryCap. The kernel's limit, which
 // also counts what Go only reserves, keeps a failure from taking the machine's memory.
 func (m *machine) capped(args ...string) result {
 	m.Helper()
+	m.setenv("GOMAXPROCS", "2") // The audit reads a file on each core.
 	p := m.command(args...)
 	// A child's peak starts at that of the tests' own process, but a grandchild's does not.
 	const measure = `import resource, subprocess, sys
@@ -60,11 +66,9 @@ func TestBombsAreRefusedUnderACap(t *testing.T) {
 	m.capped("vet", m.write("deep.zip", string(zipped(files{strings.Repeat("a/", 65) + "a": ""})))).refuses(2, "deep.zip")
 	zeros := gzipped(make([]byte, 1<<20))
 	for name, page := range map[string]http.HandlerFunc{
-		"endless": func(w http.ResponseWriter, _ *http.Request) {
-			for _, err := w.Write([]byte(`{"readme":"`)); err == nil; {
-				_, err = w.Write(bytes.Repeat([]byte("x"), 1<<16))
-			}
-		},
+		"endless": endless("application/json", `{"readme":"`, "x"),
+		"kept":    endless("application/json", `{"versions":{`, `"1.0.#":{"bin":"`+strings.Repeat("x", 1<<20)+`"},`),
+		"tiny":    endless("application/json", `{"versions":{`, `"1.0.#":{},`),
 		"packed": func(w http.ResponseWriter, _ *http.Request) {
 			w.Header().Set("Content-Encoding", "gzip")
 			_, _ = w.Write(bytes.Repeat(zeros, 3<<10))
@@ -73,6 +77,72 @@ func TestBombsAreRefusedUnderACap(t *testing.T) {
 	} {
 		m.registry.handle("/npm/"+name, page)
 		m.capped("vet", "npm:"+name).refuses(2, name)
+	}
+}
+
+// endless answers with start, and then with unit for ever. A # in it counts up.
+func endless(kind, start, unit string) http.HandlerFunc {
+	if !strings.Contains(unit, "#") {
+		unit = strings.Repeat(unit, 1+4096/len(unit))
+	}
+	return func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", kind)
+		_, err := io.WriteString(w, start)
+		for i := 0; err == nil; i++ {
+			_, err = io.WriteString(w, strings.Replace(unit, "#", strconv.Itoa(i), 1))
+		}
+	}
+}
+
+func TestEndlessListingsAreRefusedUnderACap(t *testing.T) {
+	m := newMachine(t)
+	m.setenv("HF_ENDPOINT", m.registry.URL)
+	m.setenv("CARGO_HOME", m.folder("cargo", files{
+		"config.toml": "[source.crates-io]\nreplace-with = 'mirror'\n[registries.mirror]\nindex = 'sparse+" + m.registry.URL + "/index/'\n",
+	}))
+	for _, test := range []struct {
+		target, path string
+		page         http.HandlerFunc
+		says         string
+	}{
+		{"pypi:long", "/simple/long/", endless("application/json", `{"files":[{"url":"`, "x"), "8 MiB"},
+		{"pypi:tiny", "/simple/tiny/", endless("application/json", `{"files":[`, "{},"), "128 MiB"},
+		{"pypi:tag", "/simple/tag/", endless("text/html", `<a href="`, "x"), "1 MiB"},
+		{"pypi:links", "/simple/links/", endless("text/html", "", `<a href="links-#.zip">`), "128 MiB"},
+		{"crates:long", "/index/lo/ng/long", endless("text/plain", `{"name":"`, "x"), "64 MiB"},
+		{"hf:o/long", "/api/models/o/long/revision/main", endless("application/json", `{"sha":"`, "x"), "listing"},
+		{"hf:o/tiny", "/api/models/o/tiny/revision/main", endless("application/json", `{"siblings":[`, "{},"), "listing"},
+	} {
+		m.registry.handle(test.path, test.page)
+		m.capped("vet", test.target).refuses(2, test.says)
+	}
+}
+
+func TestEndlessPagesOfToolsEndUnderACap(t *testing.T) {
+	m := newMachine(t)
+	for gap, tool := range map[string]string{
+		"never end":          `{"name":"a"}`,
+		"more than 1000":     `{"name":"a#"}`,
+		"larger than 32 MiB": `{"name":"a#","padding":"` + strings.Repeat("x", 4<<20) + `"}`,
+	} {
+		var pages atomic.Int64
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			body := built(io.ReadAll(r.Body))
+			var asked struct {
+				ID     json.RawMessage
+				Method string
+			}
+			if _ = json.Unmarshal(body, &asked); asked.Method != "tools/list" {
+				r.Body = io.NopCloser(bytes.NewReader(body))
+				new(farServer).ServeHTTP(w, r)
+				return
+			}
+			page := fmt.Sprint(pages.Add(1))
+			w.Header().Set("Content-Type", "application/json")
+			fmt.Fprintf(w, `{"jsonrpc":"2.0","id":%s,"result":{"tools":[%s],"nextCursor":%q}}`, asked.ID, strings.Replace(tool, "#", page, 1), page)
+		}))
+		t.Cleanup(server.Close)
+		contains(t, m.capped("vet", server.URL+"/mcp", "--json").stdout, gap)
 	}
 }
 
