@@ -20,6 +20,8 @@ import (
 )
 
 // Role returns the helper that this process was started to be, or nil if a person started it.
+//
+// For a part of a sandbox, only that part's packages have been initialised, so choosing uses no globals.
 func Role() func() error {
 	if role := worker.Role(); role != nil {
 		return role

@@ -11,18 +11,34 @@ import (
 
 	_ "belljar/internal/guest/agent" // Its initialisation is looked for in the schedule.
 	"belljar/internal/sandbox"
+	"belljar/internal/sandbox/gvisor/spawn"
 )
 
-func TestTheAgentKeepsAllThatItImports(t *testing.T) {
-	if agentPath != sandbox.AgentPath {
-		t.Errorf("agentPath is %s, not %s", agentPath, sandbox.AgentPath)
-	}
-	out, err := exec.CommandContext(t.Context(), "go", "list", "-deps", "-f", "{{if not .Standard}}{{.ImportPath}}{{end}}", agentPackage).Output()
+const agentPackage = "belljar/internal/guest/agent"
+
+func TestEachRoleKeepsAllThatItImports(t *testing.T) {
+	out, err := exec.CommandContext(t.Context(), "go", "list", "-deps", "-f", "{{if not .Standard}}{{.ImportPath}} {{join .Imports \" \"}}{{end}}", "..").Output()
 	if err != nil {
 		t.Fatal(err)
 	}
-	if want := slices.Sorted(strings.FieldsSeq(string(out))); !slices.Equal(agentImports(), want) {
-		t.Errorf("agentImports must list %q, or the agent would run with a package that is not initialised", want)
+	imports := map[string][]string{}
+	for line := range strings.Lines(string(out)) {
+		fields := strings.Fields(line)
+		imports[fields[0]] = fields[1:]
+	}
+	const gvisor = "belljar/internal/sandbox/gvisor"
+	for name, own := range map[string]string{sandbox.AgentPath: agentPackage, spawn.Name: gvisor, "runsc-gofer": gvisor, "runsc-sandbox": gvisor} {
+		r, ok := roleOf(name, 1)
+		if !ok || imports[own] == nil || !r.needs(own) || r.needs("belljar/internal/server") {
+			t.Fatalf("%s is not a role that keeps %s and little else", name, own)
+		}
+		for path, imported := range imports {
+			for _, other := range imported {
+				if _, ours := imports[other]; ours && r.needs(path) && !r.needs(other) {
+					t.Errorf("%s must list %s, or it would run %s with a package that is not initialised", name, other, path)
+				}
+			}
+		}
 	}
 }
 

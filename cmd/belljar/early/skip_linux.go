@@ -1,4 +1,4 @@
-// This file knows how Go 1.27 lays out two private types. With a later Go, the agent starts more slowly.
+// This file knows how Go 1.27 lays out two private types. With a later Go, sandboxes start more slowly.
 
 //go:build !go1.28
 
@@ -10,20 +10,6 @@ import (
 	"slices"
 	_ "unsafe" // For go:linkname.
 )
-
-const (
-	// agentPath is sandbox.AgentPath. Importing that package would hold this one back.
-	agentPath    = "/.belljar/agent"
-	agentPackage = "belljar/internal/guest/agent"
-)
-
-// agentImports are the agent and all that it imports from outside the standard library.
-func agentImports() []string {
-	return []string{
-		"belljar/internal/bell", "belljar/internal/guest", agentPackage, "belljar/internal/sandbox",
-		"github.com/creack/pty", "github.com/hashicorp/yamux", "golang.org/x/sys/unix",
-	}
-}
 
 // initTask is the runtime's record of one package's initialisation.
 type initTask struct {
@@ -46,20 +32,19 @@ var module *struct {
 	schedule []*initTask
 }
 
-// The agent takes over in its own initialisation, but Go schedules hundreds of libraries before it.
-// They ask the processor for its features and open files, which takes 25 ms in a guest. None of
-// their code ever runs in the agent, so they are marked as done.
+// Go initialises hundreds of libraries before any role begins, which takes 10 ms on the host and 25
+// in a guest. Those whose code a role never runs are marked as done.
 func init() {
-	if os.Args[0] != agentPath || os.Getpid() != 1 {
+	r, ok := roleOf(os.Args[0], os.Getpid())
+	if !ok {
 		return
 	}
-	needed := agentImports()
 	for _, task := range module.schedule {
 		path, standard := packageOf(runtime.FuncForPC(task.first).Name())
-		if path == agentPackage {
+		if path == r.takesOver {
 			return
 		}
-		if task.state == pending && !standard && !slices.Contains(needed, path) {
+		if task.state == pending && !standard && !r.needs(path) {
 			task.state = done
 		}
 	}
