@@ -20,6 +20,7 @@ import (
 	"belljar/internal/sandbox"
 	"belljar/internal/text"
 	"belljar/internal/vet/audit/facts"
+	"belljar/internal/vet/audit/prose"
 	"belljar/internal/vet/evidence"
 	"belljar/internal/vet/hosts"
 	"belljar/internal/vet/observe"
@@ -143,6 +144,11 @@ func (v *Vetter) Vet(ctx context.Context, request Request) (result Result, err e
 		return result, err
 	}
 	defer func() { err = errors.Join(err, w.Close()) }()
+	var preparing sync.WaitGroup
+	defer preparing.Wait()
+	if request.StaticOnly {
+		preparing.Go(prose.Prepare) // That is a fifth of a small audit, and the worker is still starting.
+	}
 
 	r := &report.Report{
 		Version: report.FormatVersion, RulesVersion: report.RulesVersion, Date: time.Now().UTC().Truncate(time.Second),

@@ -3,7 +3,7 @@
 // The work is split so that the target's code never has a way out:
 //
 //   - npm or pip picks the versions, in a sandbox of its own that can reach the registry proxy
-//     and runs nothing of the target's.
+//     and runs nothing of the target's. An ordinary graph of npm's needs no sandbox.
 //   - We download and check the files, and the worker unpacks them.
 //   - Hooks and builds run in the target's sandbox, whose gateway has no registry.
 package install

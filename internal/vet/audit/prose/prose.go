@@ -51,6 +51,9 @@ type Hit struct {
 	Decoded string // hidden text, made visible
 }
 
+// Prepare builds the grammar, for which the first Check would otherwise wait.
+func Prepare() { lexicon() }
+
 // Check returns the hits in t, in order of line, with at most one of each code for a line.
 func Check(t Text) []Hit {
 	hits := check(t, 0)
