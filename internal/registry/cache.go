@@ -1,11 +1,14 @@
 package registry
 
 import (
+	"bufio"
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json/jsontext"
 	"encoding/json/v2"
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -63,11 +66,28 @@ func (c *cache) read(key string, ttl time.Duration) ([]byte, bool) {
 	return data, err == nil
 }
 
-// write is best effort: a cache that cannot be written only makes us slower.
-func (c *cache) write(key string, data []byte) {
+// write returns the size of a value's JSON, which it never holds whole. Storing is best effort: a
+// cache that cannot be written only makes us slower.
+func (c *cache) write(key string, value any) (int, error) {
 	if c.dir != "" {
-		_ = atomicfile.Cache(c.entryPath(key), data)
+		var stored counter
+		if atomicfile.Replace(c.entryPath(key), func(f *os.File) error {
+			buffered := bufio.NewWriterSize(f, 64<<10)
+			return cmp.Or(json.MarshalWrite(io.MultiWriter(buffered, &stored), value, tolerant()), buffered.Flush())
+		}) == nil {
+			return int(stored), nil
+		}
 	}
+	var size counter
+	err := json.MarshalWrite(&size, value, tolerant())
+	return int(size), err
+}
+
+type counter int
+
+func (c *counter) Write(p []byte) (int, error) {
+	*c += counter(len(p))
+	return len(p), nil
 }
 
 // cached returns the value stored under key if it is younger than ttl, and
@@ -83,11 +103,8 @@ func cached[T any](ctx context.Context, c *cache, key string, ttl time.Duration,
 	if err != nil {
 		return value, 0, err
 	}
-	data, err := json.Marshal(value, tolerant())
-	if err == nil {
-		c.write(key, data)
-	}
-	return value, len(data), err
+	size, err := c.write(key, value)
+	return value, size, err
 }
 
 // cacheKey hashes its parts, since they may hold credentials.
