@@ -5,12 +5,13 @@ import "belljar/internal/vet/audit/tree"
 // statements appends all up to a "}" or the end of the file. It is where reading resumes after an error.
 func (p *parser) statements(list []*tree.Node) []*tree.Node {
 	for p.kind != end && p.text != "}" {
-		start := p.start
+		start, before := p.start, len(list)
 		list = p.statement(list)
 		if p.failure != "" && p.guessing == 0 {
 			p.gap(p.resume.at.line, p.failure)
 			p.lexer, p.failure = p.resume, ""
 			if p.start == start {
+				list = list[:before] // It read nothing, and a file of junk would keep a node for each byte.
 				p.next()
 			}
 		}

@@ -56,6 +56,9 @@ func (l *lexer) byteAt(i int) byte {
 func (l *lexer) place() place { return place{l.line, int32(l.pos - l.lineStart)} }
 
 func (l *lexer) emit(kind tokenKind, at place, text string) {
+	if kind == bad && len(l.tokens) > 0 && l.tokens[len(l.tokens)-1].kind == bad {
+		return // The first ends the statement, and a file of junk would have one for each byte.
+	}
 	if len(l.tokens) == cap(l.tokens) { // append's smaller steps would leave four times as much garbage.
 		l.tokens = slices.Grow(l.tokens, len(l.tokens))
 	}
