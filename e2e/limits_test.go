@@ -78,6 +78,14 @@ func TestBombsAreRefusedUnderACap(t *testing.T) {
 		m.registry.handle("/npm/"+name, page)
 		m.capped("vet", "npm:"+name).refuses(2, name)
 	}
+	m.registry.handle("/npm/most", func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprint(w, `{"versions":{"0.0.0":{}`)
+		for i := range 127 {
+			fmt.Fprintf(w, `,"1.0.%d":{"bin":"%s"}`, i, strings.Repeat("x", 1<<20))
+		}
+		fmt.Fprint(w, "}}")
+	})
+	m.capped("vet", "npm:most@2").refuses(2, "no version")
 }
 
 // endless answers with start, and then with unit for ever. A # in it counts up.
@@ -112,6 +120,13 @@ func TestEndlessListingsAreRefusedUnderACap(t *testing.T) {
 		{"crates:long", "/index/lo/ng/long", endless("text/plain", `{"name":"`, "x"), "64 MiB"},
 		{"hf:o/long", "/api/models/o/long/revision/main", endless("application/json", `{"sha":"`, "x"), "listing"},
 		{"hf:o/tiny", "/api/models/o/tiny/revision/main", endless("application/json", `{"siblings":[`, "{},"), "listing"},
+		{"hf:o/many", "/api/models/o/many/revision/main", func(w http.ResponseWriter, _ *http.Request) {
+			fmt.Fprintf(w, `{"sha":"%040d","siblings":[{"rfilename":"a.py"}`, 0)
+			for i := range 5000 {
+				fmt.Fprintf(w, `,{"rfilename":"%d.py"}`, i)
+			}
+			fmt.Fprint(w, "]}")
+		}, "5000 files"},
 	} {
 		m.registry.handle(test.path, test.page)
 		m.capped("vet", test.target).refuses(2, test.says)
@@ -163,6 +178,10 @@ func TestDeepFilesAreLeftUnreadUnderACap(t *testing.T) {
 	for name, content := range map[string]string{"package.json": `{"a":` + lists + "}", "pyproject.toml": "a = " + lists} {
 		m.capped("vet", m.folder("of-"+name, files{name: content}), "--static-only").refuses(2, name)
 	}
+	junk := string(make([]byte, 4<<20))
+	long := m.folder("long", nodeServer(harmless).with(files{"junk.js": junk, "junk.py": junk, "long.rs": ""}))
+	must(t, os.Truncate(long+"/long.rs", 48<<20+1))
+	contains(t, m.capped("vet", long, "--static-only", "--json").stdout, "junk.js", "junk.py", "first 48 MiB")
 }
 
 func TestLargeDocumentsAreRefusedUnderACap(t *testing.T) {

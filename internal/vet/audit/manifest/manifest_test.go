@@ -265,3 +265,24 @@ func FuzzRead(f *testing.F) {
 		}
 	})
 }
+
+func TestLongManifestsAreCutOrSkipped(t *testing.T) {
+	list := func(n int, layout string) string {
+		items := make([]string, n)
+		for i := range items {
+			items[i] = fmt.Sprintf(layout, i)
+		}
+		return strings.Join(items, ",")
+	}
+	direct := `{"dependencies":{` + list(maxDirect+1, `"a%d":"^1"`) + `}}`
+	lock := `{"lockfileVersion":3,"packages":{` + list(maxLocked+1, `"node_modules/a%d":{"version":"1.0.0"}`) + `}}`
+	got := []int{
+		len(inMemory(files{"package.json": direct}, false).Ranges),
+		len(inMemory(files{"package.json": direct + strings.Repeat(" ", maxManifestBytes)}, false).Ranges),
+		len(inMemory(files{"package.json": "{}", "package-lock.json": lock}, false).Locked),
+		len(inMemory(files{"package.json": "{}", "package-lock.json": lock + strings.Repeat(" ", maxLockBytes)}, false).Locked),
+	}
+	if !slices.Equal(got, []int{maxDirect, 0, maxLocked, 0}) {
+		t.Errorf("got %d", got)
+	}
+}
