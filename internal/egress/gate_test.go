@@ -20,6 +20,7 @@ import (
 	"gvisor.dev/gvisor/pkg/tcpip"
 	"gvisor.dev/gvisor/pkg/tcpip/header"
 	"gvisor.dev/gvisor/pkg/tcpip/stack"
+	"gvisor.dev/gvisor/pkg/tcpip/transport/tcp"
 
 	"belljar/internal/gateway"
 )
@@ -299,14 +300,37 @@ func TestConnectionsAreBounded(t *testing.T) {
 	w.refused("tcp", "a.test", "512 connections")
 }
 
-func TestAnIdleGateIsSmall(t *testing.T) {
-	used := func() int64 {
-		var m runtime.MemStats
-		runtime.GC()
-		runtime.GC()
-		runtime.ReadMemStats(&m)
-		return int64(m.HeapAlloc + m.StackInuse)
+// used is the memory that the process holds.
+func used() int64 {
+	var m runtime.MemStats
+	runtime.GC()
+	runtime.GC()
+	runtime.ReadMemStats(&m)
+	return int64(m.HeapAlloc + m.StackInuse)
+}
+
+func TestDownloadsThatAreNotReadTakeLittleMemory(t *testing.T) {
+	const crowd = 256
+	w, zeros := newWorld(t), make([]byte, 64<<10)
+	w.stack.SetTransportProtocolOption(tcp.ProtocolNumber, &tcpip.TCPReceiveBufferSizeRangeOption{Min: 4096, Default: 4096, Max: 4096})
+	port := w.serveTCP(func(conn net.Conn) {
+		conn.(*net.TCPConn).SetWriteBuffer(len(zeros))
+		for _, err := conn.Write(zeros); err == nil; {
+			_, err = conn.Write(zeros)
+		}
+	})
+	w.set(allow("a.test" + port))
+	before := used()
+	for range crowd {
+		must(io.ReadFull(must(w.dial("a.test"+port)), make([]byte, 16<<10)))
 	}
+	took := (used() - before) >> 20
+	if t.Logf("it took %d MiB", took); took > 64 {
+		t.Error("that is over 64")
+	}
+}
+
+func TestAnIdleGateIsSmall(t *testing.T) {
 	// The stack starts a goroutine for each processor.
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(2))
 	const gates = 100
