@@ -16,7 +16,7 @@ const (
 	leastBuffer = 16 << 10
 	// fairBuffer holds two whole packets. With fewer in flight, Linux may delay its acknowledgement.
 	fairBuffer = 128 << 10
-	mostBuffer = 1 << 20
+	mostBuffer = 2 << 20
 	// The stack counts only the payload of a write, but keeps each as a segment of about this size.
 	segmentSize = 1 << 10
 	// timeWait is short because no packet lingers on the link, and a closed connection has no slot.
