@@ -7,6 +7,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"golang.org/x/sync/errgroup"
 )
 
 const prefix = "belljar-run-"
@@ -48,6 +50,29 @@ func New(parent string) (*Dir, error) {
 func (d *Dir) Remove() error {
 	defer d.Lock.Close()
 	return os.RemoveAll(d.Path)
+}
+
+// RemoveLarge is Remove for thousands of files. Some disks make each removal wait, so it goes down
+// until the tree has spread, and takes its branches side by side.
+func (d *Dir) RemoveLarge() error {
+	const spread, sideBySide = 64, 8
+	branches := []string{d.Path}
+	for looked := 0; 0 < len(branches) && len(branches) < spread && looked < 4*spread; looked++ {
+		entries, _ := os.ReadDir(branches[0])
+		for _, entry := range entries {
+			if entry.IsDir() {
+				branches = append(branches, filepath.Join(branches[0], entry.Name()))
+			}
+		}
+		branches = branches[1:]
+	}
+	var group errgroup.Group
+	group.SetLimit(sideBySide)
+	for _, branch := range branches {
+		group.Go(func() error { return os.RemoveAll(branch) })
+	}
+	_ = group.Wait() // Remove meets the same error.
+	return d.Remove()
 }
 
 // Sweep removes the folders in parent that nobody holds.

@@ -83,7 +83,7 @@ func (w *Worker) Dir() string { return w.dir.Path }
 func (w *Worker) Close() error {
 	_ = w.cmd.Process.Kill()
 	<-w.gone
-	return w.dir.Remove()
+	return w.dir.RemoveLarge()
 }
 
 func (w *Worker) receive(stdout io.Reader) {
