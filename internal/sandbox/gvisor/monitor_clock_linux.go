@@ -6,6 +6,7 @@ import (
 
 	"gvisor.dev/gvisor/pkg/sentry/kernel"
 	sentrytime "gvisor.dev/gvisor/pkg/sentry/time"
+	"gvisor.dev/gvisor/pkg/sync"
 )
 
 // shiftedClocks runs ahead of the host's calendar. The monotonic clock is left alone.
@@ -38,6 +39,23 @@ func shiftClock(k *kernel.Kernel, by time.Duration) {
 	keeper.Pause()
 	clocks := unexported[sentrytime.Clocks](keeper, "clocks")
 	*clocks = shiftedClocks{*clocks, by}
+}
+
+// calibrateSoon brings the timekeeper's second look at the host's clock forward, from a second after
+// the guest starts. Until then, every reading of the time is a system call: a quarter of all that
+// Node makes as it loads.
+func (m *monitor) calibrateSoon(k *kernel.Kernel) {
+	time.AfterFunc(20*time.Millisecond, func() {
+		m.hands.Lock()
+		defer m.hands.Unlock()
+		keeper := k.Timekeeper()
+		mu := unexported[sync.Mutex](keeper, "mu")
+		mu.Lock()
+		defer mu.Unlock()
+		if timer := *unexported[*time.Timer](keeper, "timer"); timer != nil {
+			timer.Reset(0)
+		}
+	})
 }
 
 // unexported reaches a field that gVisor keeps to itself. Its version is pinned, and tests hold each

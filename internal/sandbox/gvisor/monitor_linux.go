@@ -75,6 +75,7 @@ func (m *monitor) Clone(ctx context.Context, _ seccheck.FieldSet, _ *pb.CloneInf
 		k := kernel.KernelFromContext(ctx)
 		k.AddStateToCheckpoint(beaconName, &beacon{})
 		m.attach(k)
+		m.calibrateSoon(k)
 		go m.watchMemory(k)
 	})
 	return nil
@@ -134,6 +135,7 @@ func (m *monitor) answer() {
 		case askWake:
 			files.look((*look).renewBootID)
 			m.littered = true
+			m.calibrateSoon(k)
 			go m.watchMemory(k)
 		case askChanges:
 			files.look(func(l *look) { answer.Changes = l.changes() })
