@@ -28,5 +28,12 @@ func onCPUs(n int, start func() error) error {
 		return err
 	}
 	defer unix.SchedSetaffinity(0, &allowed) //nolint:errcheck // It was our own set a moment ago.
+	// On one CPU, a thread that is woken would only push aside the one that woke it, which is about to
+	// sleep. Batch scheduling spares a third of the switches.
+	if usual, err := unix.SchedGetAttr(0, 0); err == nil && n == 1 && usual.Policy == unix.SCHED_NORMAL {
+		if unix.SchedSetAttr(0, &unix.SchedAttr{Policy: unix.SCHED_BATCH, Nice: usual.Nice}, 0) == nil {
+			defer unix.SchedSetAttr(0, &unix.SchedAttr{Policy: unix.SCHED_NORMAL, Nice: usual.Nice}, 0) //nolint:errcheck // Any thread may go back.
+		}
+	}
 	return start()
 }
