@@ -71,7 +71,7 @@ func FuzzSimple(f *testing.F) {
 				continue
 			}
 			p.pick("", Python{Version: "3.11.7"})
-			for _, file := range p.forGuest("", new(Proxy).offers).Files {
+			for _, file := range p.forGuest("", "3.11", new(Proxy).offers).Files {
 				if r, ok := parseRoute(file.URL); !ok || r.file != file.Filename {
 					t.Errorf("the proxy would not serve %q", file.URL)
 				}

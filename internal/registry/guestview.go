@@ -48,11 +48,11 @@ type simpleFile struct {
 }
 
 // forGuest lists the files at the proxy's origin. pip spends time on each one,
-// so wheels for other platforms are left out.
-func (p *project) forGuest(origin string, offers func(name, version string) bool) simplePage {
+// so wheels for other platforms, and for another CPython than python, are left out.
+func (p *project) forGuest(origin, python string, offers func(name, version string) bool) simplePage {
 	page := simplePage{Meta: map[string]string{"api-version": "1.0"}, Name: p.Name}
 	for _, f := range p.Files {
-		if w, ok := parseWheel(f.Filename); ok && !w.runsOnLinux(runtime.GOARCH) || !offers(p.Name, f.Version) {
+		if w, ok := parseWheel(f.Filename); ok && (!w.runsOnLinux(runtime.GOARCH) || w.needsOtherThan(python)) || !offers(p.Name, f.Version) {
 			continue
 		}
 		entry := simpleFile{

@@ -22,6 +22,8 @@ import (
 type Proxy struct {
 	// Offers picks the versions that are listed. Set it before the first request. Default: all.
 	Offers func(name, version string) bool
+	// Python is the guest's version, such as "3.11.7". Default: wheels for any are listed.
+	Python string
 
 	client *Client
 	served atomic.Int64 // bytes of files, which all land in the host's cache
@@ -86,7 +88,7 @@ func (p *Proxy) serveList(ctx context.Context, w http.ResponseWriter, r route, o
 	if err != nil {
 		return err
 	}
-	return serveJSON(w, simpleJSON, doc.forGuest(origin, p.offers))
+	return serveJSON(w, simpleJSON, doc.forGuest(origin, p.Python, p.offers))
 }
 
 func (p *Proxy) offers(name, version string) bool { return p.Offers == nil || p.Offers(name, version) }

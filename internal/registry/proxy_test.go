@@ -71,6 +71,26 @@ func TestProxyAnswersJSONForEitherFormat(t *testing.T) {
 	}
 }
 
+func TestProxyLeavesOutWheelsForOtherPythons(t *testing.T) {
+	f, page := newFake(t), ""
+	listed := map[string]bool{
+		"cp311-cp311": true, "cp311-cp311d": true, "cp38-abi3": true, "py3-none": true, "pp311-pypy311_pp73": true, "cp310.cp311-cp310.cp311": true,
+		"cp310-cp310": false, "cp31-cp31m": false, "cp313-cp313t": false,
+	}
+	for tags := range listed {
+		page += `<a href="a-1-` + tags + `-any.whl">`
+	}
+	f.serve("/simple/a/", "text/html", page)
+	for _, python := range []string{"3.11.7", "3.11", ""} {
+		p := f.client(t).Proxy()
+		p.Python = python
+		body := guestGet(p, "/pypi/simple/a/").Body.String()
+		for tags, want := range listed {
+			equal(t, tags+" for "+python, strings.Contains(body, "a-1-"+tags+"-any"), want || python == "")
+		}
+	}
+}
+
 func TestProxyPassesNothingAlong(t *testing.T) {
 	f := newFake(t)
 	f.handle("/a", func(w http.ResponseWriter, _ *http.Request) {

@@ -63,6 +63,15 @@ func (w wheel) runsOnLinux(arch string) bool {
 	})
 }
 
+// needsOtherThan reports whether the wheel is bound to other minor versions of CPython than python's.
+func (w wheel) needsOtherThan(python string) bool {
+	rest, known := strings.CutPrefix(python, "3.")
+	return known && !slices.ContainsFunc(w.abis, func(abi string) bool {
+		minor, bound := strings.CutPrefix(abi, "cp3")
+		return !bound || leadingNumber(minor) == leadingNumber(rest)
+	})
+}
+
 // rank orders the wheels that CPython 3.minor can use with glibc, the best
 // highest, and is 0 for the rest. A negative minor means that it is unknown.
 func (w wheel) rank(minor int, arch string) int {

@@ -38,6 +38,7 @@ func (in *Installer) wheelsDir() string { return filepath.Join(in.Worker.Dir(), 
 
 func (in *Installer) proxy() *registry.Proxy {
 	proxy := in.Registry.Proxy()
+	proxy.Python = in.Image.PythonVersion()
 	if in.Lock != nil {
 		proxy.Offers = in.Lock.offers
 	}
