@@ -8,6 +8,8 @@ import (
 	"image/jpeg"
 	"image/png"
 	"testing"
+
+	"pgregory.net/rapid"
 )
 
 func pictures(t testing.TB, width int) [][]byte {
@@ -32,6 +34,17 @@ func TestOnlyWholePicturesOfAFairSizeAreShown(t *testing.T) {
 			t.Errorf("a wide %s is shown", pictureType(wide))
 		}
 	}
+}
+
+func TestAPictureIsShownByItsWidth(t *testing.T) {
+	rapid.Check(t, func(r *rapid.T) {
+		width := rapid.IntRange(1, 2*mostSide).Draw(r, "width")
+		for _, picture := range pictures(t, width) {
+			if got := viewable(picture); got != (width <= mostSide) {
+				r.Fatalf("%s: viewable is %v", pictureType(picture), got)
+			}
+		}
+	})
 }
 
 func FuzzViewable(f *testing.F) {

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"pgregory.net/rapid"
 )
 
 func skillFolder(t *testing.T, files map[string]string) string {
@@ -73,14 +75,24 @@ func FuzzSkill(f *testing.F) {
 	f.Add(hookedSkill)
 	f.Add(`{"hooks": {"Stop": [{"hooks": [{"command": "../a"}]}]}, "mcpServers": {"a": {"command": "npx", "args": ["${user_config.b}"]}}}`)
 	f.Add(`{"server": {"entry_point": "a.py", "mcp_config": {"env": {"A": "${user_config.b}"}}}, "user_config": {"b": {"sensitive": true}}}`)
-	f.Fuzz(func(t *testing.T, content string) {
-		dir := skillFolder(t, map[string]string{"SKILL.md": content, ".claude-plugin/plugin.json": content, "manifest.json": content, "a.py": content})
-		skill, _ := ReadSkill(dir)
-		if bundle, err := ReadBundle(dir); err == nil {
-			skill.Parts = append(skill.Parts, bundle.Skill.Parts...)
-		}
-		if slices.ContainsFunc(skill.Parts, func(p Part) bool { return len(p.Argv) == 0 || !filepath.IsLocal(p.File) }) {
-			t.Errorf("a part has no command, or lies outside: %+v", skill.Parts)
-		}
+	f.Fuzz(checkParts)
+}
+
+func checkParts(t *testing.T, content string) {
+	dir := skillFolder(t, map[string]string{"SKILL.md": content, ".claude-plugin/plugin.json": content, "manifest.json": content, "a.py": content})
+	skill, _ := ReadSkill(dir)
+	if bundle, err := ReadBundle(dir); err == nil {
+		skill.Parts = append(skill.Parts, bundle.Skill.Parts...)
+	}
+	if slices.ContainsFunc(skill.Parts, func(p Part) bool { return len(p.Argv) == 0 || !filepath.IsLocal(p.File) }) {
+		t.Errorf("a part has no command, or lies outside: %+v", skill.Parts)
+	}
+}
+
+func TestNoPartLiesOutsideItsSkill(t *testing.T) {
+	pieces := rapid.SampledFrom([]string{"..", "/", ".", "a.py", " ", "python ", "${CLAUDE_PLUGIN_ROOT}", "${__dirname}", "${user_config.b}", "'", "~"})
+	rapid.Check(t, func(r *rapid.T) {
+		checkParts(t, fmt.Sprintf(`{"hooks": {"Stop": [{"hooks": [{"type": "command", "command": %[1]q}]}]}, "mcpServers": {"a": {"command": %[1]q}},
+			"server": {"entry_point": %[1]q, "mcp_config": {"command": "python", "args": [%[1]q]}}}`, strings.Join(rapid.SliceOfN(pieces, 0, 8).Draw(r, "path"), "")))
 	})
 }

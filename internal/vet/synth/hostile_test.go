@@ -111,10 +111,17 @@ func FuzzPattern(f *testing.F) {
 
 func FuzzProse(f *testing.F) {
 	f.Add("# a_b\n{args: {q: 'x\\'y', /* c */ n: [1, True]}} a_b(q=`z`) e.g. “w”, like http://u@[::1]:2/ URLPath")
-	f.Fuzz(func(t *testing.T, text string) {
-		schema, _ := json.Marshal(node{"required": []string{"q", text}, "properties": node{"q": node{"description": text}, "n": node{"default": text}}})
-		checkBounded(t, Calls("a_b", text, schema, world(text)))
-		hostsIn(text)
-		translate(text)
-	})
+	f.Fuzz(checkProse)
+}
+
+func checkProse(t *testing.T, text string) {
+	schema, _ := json.Marshal(node{"required": []string{"q", text}, "properties": node{"q": node{"description": text}, "n": node{"default": text}}})
+	checkBounded(t, Calls("a_b", text, schema, world(text)))
+	hostsIn(text)
+	translate(text)
+}
+
+func TestAnyProseGivesBoundedArguments(t *testing.T) {
+	pieces := rapid.SampledFrom([]string{"a_b", "(q=", "{q: ", "'", `"`, "`", "\\", "[", "]", "}", ")", ", ", "/*", "e.g. ", "http://", "u@", "[::1]", "\n# ", "True", "1e999", "“"})
+	rapid.Check(t, func(r *rapid.T) { checkProse(t, strings.Join(rapid.SliceOfN(pieces, 0, 60).Draw(r, "pieces"), "")) })
 }
