@@ -17,12 +17,12 @@ func (p *packument) pick(spec string, have engines) *manifest {
 	if m := p.Versions[strings.TrimLeft(spec, "=v")]; m != nil {
 		return m
 	}
-	want, err := semver.NPM.ParseConstraint(spec)
+	want, err := parseRange(spec)
 	if err != nil {
 		return p.Versions[string(p.Tags[spec])]
 	}
 	latest := string(p.Tags["latest"])
-	if m := p.Versions[latest]; m != nil && (spec == "*" || want.Match(latest)) && m.fitness(have) == bestFitness {
+	if m := p.Versions[latest]; m != nil && (spec == "*" || want.match(latest)) && m.fitness(have) == bestFitness {
 		return m
 	}
 
@@ -33,7 +33,7 @@ func (p *packument) pick(spec string, have engines) *manifest {
 	)
 	for version, m := range p.Versions {
 		v, err := semver.NPM.Parse(version)
-		if err != nil || !want.MatchVersion(v) {
+		if err != nil || !want.has(v) {
 			continue
 		}
 		f := m.fitness(have)
@@ -65,6 +65,6 @@ func accepts(needs text, version string) bool {
 	if needs == "" || version == "" {
 		return true
 	}
-	want, err := semver.NPM.ParseConstraint(string(needs))
-	return err == nil && want.Match(version)
+	want, err := parseRange(string(needs))
+	return err == nil && want.match(version)
 }

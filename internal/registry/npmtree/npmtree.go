@@ -31,6 +31,8 @@ type Package struct {
 	Needs map[string]Need
 	// Intricate says that it brings packages of its own, which only its archive shows.
 	Intricate bool
+
+	sorted []string
 }
 
 // Need is a dependency.
@@ -114,11 +116,16 @@ func collated(name string) string {
 	}, strings.ToLower(name))
 }
 
-// names lists what p needs, in the order in which npm sees to it.
+// names lists what p needs, in the order in which npm sees to it. The list is shared.
 func (p *Package) names() []string {
-	return slices.SortedFunc(maps.Keys(p.Needs), func(a, b string) int {
-		return cmp.Or(cmp.Compare(collated(a), collated(b)), cmp.Compare(b, a))
-	})
+	if p.sorted == nil {
+		keys := make(map[string]string, len(p.Needs))
+		for name := range p.Needs {
+			keys[name] = collated(name)
+		}
+		p.sorted = slices.SortedFunc(maps.Keys(keys), func(a, b string) int { return cmp.Or(cmp.Compare(keys[a], keys[b]), cmp.Compare(b, a)) })
+	}
+	return p.sorted
 }
 
 // find looks for a package as Node does, from n's folder upwards.

@@ -10,7 +10,7 @@ import (
 // supply places what n needs and lacks.
 func (t *tree) supply(n *node) error {
 	n.supplied = true
-	lacking := slices.DeleteFunc(n.names(), n.has)
+	lacking := slices.DeleteFunc(slices.Clone(n.names()), n.has)
 	for _, name := range lacking {
 		need := n.Needs[name]
 		if need.Peer && n.parent != nil {
@@ -52,6 +52,9 @@ func (p *Package) hasPeers() bool {
 
 // gather adds p's peers, and theirs.
 func (g *group) gather(p *Package) error {
+	if g.spent(len(p.Needs)) {
+		return ErrIntricate
+	}
 	for _, name := range p.names() {
 		need := p.Needs[name]
 		if !need.Peer {
@@ -188,6 +191,9 @@ func (t *tree) canSwap(name string, old *node, p *Package) bool {
 // couldReplace is false only if p would fail a user of old that would outlive old.
 func (t *tree) couldReplace(name string, old *node, p *Package) bool {
 	own := old.reach(func(Need) bool { return !t.spent(1) })
+	if t.spent(len(t.needing[name])) {
+		return true
+	}
 	for _, n := range t.needing[name] {
 		if !own[n] && n.find(name) == old && !n.Needs[name].Accepts(p.Version) {
 			return false
