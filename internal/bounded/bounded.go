@@ -64,7 +64,7 @@ func ReadAll(r io.Reader, limit int) ([]byte, error) {
 		switch total += n; {
 		case total > limit:
 			return nil, ErrTooLarge
-		case err == io.EOF:
+		case errors.Is(err, io.EOF):
 			return bytes.Join(pieces, nil), nil
 		case err != nil:
 			return nil, err

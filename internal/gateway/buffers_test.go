@@ -132,7 +132,10 @@ func TestHeadersAreBounded(t *testing.T) {
 	status := func(size int) int {
 		conn := g.dial("tcp", sentinel+":80")
 		go io.WriteString(conn, "GET / HTTP/1.1\r\nHost: a\r\nA: "+strings.Repeat("x", size)+"\r\n\r\n")
-		response := must(http.ReadResponse(bufio.NewReader(conn), nil))
+		response, err := http.ReadResponse(bufio.NewReader(conn), nil)
+		if err != nil {
+			t.Fatal(err)
+		}
 		defer response.Body.Close()
 		return response.StatusCode
 	}

@@ -82,7 +82,7 @@ type answer struct{ io.Reader }
 
 func (a answer) Read(p []byte) (int, error) {
 	n, err := a.Reader.Read(p)
-	if err != nil && err != io.EOF {
+	if err != nil && !errors.Is(err, io.EOF) {
 		err = outward.Down(fmt.Errorf("the hub's answer broke off (%w); try again", err))
 	}
 	return n, err

@@ -116,7 +116,7 @@ func (r *entryReader) members(read func(name string) error) error {
 
 // end fails unless nothing follows the document.
 func (r *entryReader) end() error {
-	if _, err := r.dec.ReadToken(); err != io.EOF {
+	if _, err := r.dec.ReadToken(); !errors.Is(err, io.EOF) {
 		return errors.Join(errMalformed, err)
 	}
 	return nil
