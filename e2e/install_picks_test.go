@@ -12,9 +12,7 @@ func TestPicksAreReusedUntilADependencyIsReleased(t *testing.T) {
 		m.registry.publishNPM(files{"package.json": manifest("shared", object{"version": version}), "index.js": `module.exports = "` + version + `"`})
 	}
 	release("1.0.0")
-	m.registry.publishNPM(nodeServer(`serve({ show: () => require("shared") })`, object{
-		"dependencies": object{"shared": "^1.0.0"}, "overrides": object{"unused": "1"}, // With overrides, npm is asked.
-	}))
+	m.registry.publishNPM(nodeServer(`serve({ show: () => require("shared") })`, askingNPM(), object{"dependencies": object{"shared": "^1.0.0"}}))
 	// Picks are stored anew each time that npm is asked.
 	vet := func(want string) os.FileInfo {
 		t.Helper()

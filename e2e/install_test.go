@@ -2,12 +2,21 @@ package e2e
 
 import (
 	"fmt"
+	"path/filepath"
 	"testing"
 
 	"belljar/report"
 )
 
+// askingNPM are fields of a package.json that change nothing, but with which only npm lays it out.
+func askingNPM() object { return object{"overrides": object{"unused": "1"}} }
+
 func TestNPMDependencies(t *testing.T) {
+	t.Run("laid out by us", func(t *testing.T) { checkNPMDependencies(t, nil) })
+	t.Run("laid out by npm", func(t *testing.T) { checkNPMDependencies(t, askingNPM()) })
+}
+
+func checkNPMDependencies(t *testing.T, fields object) {
 	m := newMachine(t)
 	library := func(name, exports string, fields ...object) files {
 		return files{"package.json": manifest(name, fields...), "index.js": "module.exports = " + exports}
@@ -31,7 +40,7 @@ func TestNPMDependencies(t *testing.T) {
 			versions: () => require("shared"),
 			platforms: () => ["native-linux", "native-darwin"].map(optional),
 			bins: () => require("node:child_process").execSync(__dirname + "/node_modules/.bin/stamp && echo ran"),
-		});`, object{
+		});`, fields, object{
 		"dependencies":         object{"@maker/hooked": "^1.0.0", "shared": "^2.0.0"},
 		"optionalDependencies": object{"native-linux": "*", "native-darwin": "*"},
 		"devDependencies":      object{"never-published": "*"},
@@ -44,6 +53,7 @@ func TestNPMDependencies(t *testing.T) {
 		[]string{"preinstall install postinstall one", "two", "linux,none", "ran"})
 	equal(t, "dependencies", v.dependencies(), []string{"@maker/hooked 1.0.0", "native-linux 1.0.0", "shared 1.0.0", "shared 2.0.0", "stamper 1.0.0"})
 	equal(t, "whether another platform's package was fetched", m.registry.wasAsked(foreign), false)
+	equal(t, "whether npm was asked", len(built(filepath.Glob(m.path("state/results/*.picks")))) > 0, fields != nil)
 }
 
 func TestNPMFileDependencies(t *testing.T) {
@@ -138,7 +148,7 @@ func TestHooksAndBuildsAreConfined(t *testing.T) {
 			}
 			scripts := object{"scripts": object{"postinstall": "node hook.js", "prepare": "node hook.js"}}
 			m.registry.publishNPM(hook("dependency.test").with(files{"package.json": manifest("helper", scripts)}))
-			m.registry.publishNPM(nodeServer(`serve({ hello: () => "hi" })`, scripts, object{"dependencies": object{"helper": "*"}}).with(hook("target.test")))
+			m.registry.publishNPM(nodeServer(`serve({ hello: () => "hi" })`, scripts, askingNPM(), object{"dependencies": object{"helper": "*"}}).with(hook("target.test")))
 			return "npm:sample-mcp"
 		},
 		"pypi": func(m *machine) string {
