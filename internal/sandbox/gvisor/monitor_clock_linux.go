@@ -4,6 +4,7 @@ import (
 	"reflect"
 	"time"
 
+	"gvisor.dev/gvisor/pkg/atomicbitops"
 	"gvisor.dev/gvisor/pkg/sentry/kernel"
 	sentrytime "gvisor.dev/gvisor/pkg/sentry/time"
 	"gvisor.dev/gvisor/pkg/sync"
@@ -41,6 +42,9 @@ func shiftClock(k *kernel.Kernel, by time.Duration) {
 	*clocks = shiftedClocks{*clocks, by}
 }
 
+// timekeeperActive is gVisor's updaterActive.
+const timekeeperActive = 3
+
 // calibrateSoon brings the timekeeper's second look at the host's clock forward, from a second after
 // the guest starts. Until then, every reading of the time is a system call: a quarter of all that
 // Node makes as it loads.
@@ -52,8 +56,9 @@ func (m *monitor) calibrateSoon(k *kernel.Kernel) {
 		mu := unexported[sync.Mutex](keeper, "mu")
 		mu.Lock()
 		defer mu.Unlock()
-		if timer := *unexported[*time.Timer](keeper, "timer"); timer != nil {
-			timer.Reset(0)
+		// A timekeeper that rests would be left ticking.
+		if unexported[atomicbitops.Int32](keeper, "updaterState").Load() == timekeeperActive {
+			(*unexported[*time.Timer](keeper, "timer")).Reset(0)
 		}
 	})
 }
