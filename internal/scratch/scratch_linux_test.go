@@ -1,6 +1,8 @@
 package scratch
 
 import (
+	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"sync"
@@ -84,5 +86,20 @@ func TestNewOutrunsASweep(t *testing.T) {
 			t.Error(err)
 		}
 		_ = dir.Remove()
+	}
+}
+
+func TestRemoveLargeTakesAllAndFollowsNoLink(t *testing.T) {
+	dir, outside := newDir(t, t.TempDir()), t.TempDir()
+	errs := []error{os.Mkdir(outside+"/kept", 0o700), os.Symlink(outside, dir.Path+"/link")}
+	for i := range 200 {
+		branch := fmt.Sprintf("%s/a/b/%d", dir.Path, i)
+		errs = append(errs, os.MkdirAll(branch+"/c", 0o700), os.Symlink(outside, branch+"/link"))
+	}
+	if err := errors.Join(append(errs, dir.RemoveLarge())...); err != nil {
+		t.Fatal(err)
+	}
+	if exists(dir.Path) || !exists(outside+"/kept") {
+		t.Errorf("the folder is there: %t; what lay outside is: %t", exists(dir.Path), exists(outside+"/kept"))
 	}
 }
