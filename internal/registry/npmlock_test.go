@@ -196,6 +196,27 @@ func TestLockIsWhatNPMWouldWrite(t *testing.T) {
 	}
 }
 
+// In these, a peer has npm go back on a choice. Random graphs seldom have their shapes.
+func TestLockFollowsNPMBackOrGivesUp(t *testing.T) {
+	opts, npmFolder := hostEngines(t)
+	f := newFake(t)
+	opts.Env = []string{"HOME=" + t.TempDir(), "npm_config_registry=" + f.URL}
+	f.serve("/leaf", "application/json", `{"versions":{"1.0.0":{},"2.0.0":{},"2.1.0":{}}}`)
+	f.serve("/middle", "application/json", `{"versions":{"1.0.0":{"dependencies":{"leaf":">=1.1"}},"2.0.0":{}}}`)
+	f.publish("a", `"dependencies":{"leaf":"<2.1"}`)
+	f.publish("b", `"dependencies":{"leaf":"~1.0.0","middle":"1"}`)
+	f.publish("c", `"dependencies":{"exact-peer":"1"}`)
+	f.publish("d", `"dependencies":{"capped-peer":"1","leaf":"^2.0.0"}`)
+	f.publish("exact-peer", `"peerDependencies":{"leaf":"1.0.0"}`)
+	f.publish("capped-peer", `"peerDependencies":{"leaf":"<2.1"}`)
+	answered, _ := compareWithNPM(t, opts, npmFolder, []string{
+		`{"dependencies":{"a":"1","c":"1"}}`,
+		`{"dependencies":{"a":"1","b":"1","c":"1","middle":"2"}}`,
+		`{"dependencies":{"d":"1","leaf":"1.0.0"}}`,
+	})
+	equal(t, "how many were answered", answered, 1)
+}
+
 func TestLockLeavesTheRestToNPM(t *testing.T) {
 	f := newFake(t)
 	f.publish("plain")

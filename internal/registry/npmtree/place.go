@@ -24,14 +24,17 @@ func (t *tree) supply(n *node) error {
 		if err := g.gather(p); err != nil {
 			return err
 		}
-		// npm may let such a member keep this group's choices, or not, by the order of n's file.
-		if g.disputed && slices.ContainsFunc(lacking, func(other string) bool { return other != name && g.members[other].hasPeers() }) {
-			return ErrIntricate
-		}
 		if !n.has(name) {
 			if err := g.place(name, need, n); err != nil {
 				return err
 			}
+		}
+		// npm may meet n's other needs with this group's choices, or not, by the order of n's file.
+		if g.disputed && slices.ContainsFunc(lacking, func(other string) bool {
+			member, found := g.members[other], n.find(other)
+			return other != name && member != nil && (member.hasPeers() || found == nil || found.Package != member)
+		}) {
+			return ErrIntricate
 		}
 	}
 	return nil
@@ -47,7 +50,7 @@ type group struct {
 }
 
 func (p *Package) hasPeers() bool {
-	return p != nil && slices.ContainsFunc(p.names(), func(name string) bool { return p.Needs[name].Peer })
+	return slices.ContainsFunc(p.names(), func(name string) bool { return p.Needs[name].Peer })
 }
 
 // gather adds p's peers, and theirs.
@@ -209,7 +212,8 @@ func (t *tree) unsettles(name string, n *node) bool {
 		if other == n {
 			continue
 		}
-		if other.Package == n.Package && n.within(other) || other.parent.within(n.parent) && t.couldReplace(name, other, n.Package) {
+		same := other.Package == n.Package
+		if same && n.within(other) || other.parent.within(n.parent) && (same || t.couldReplace(name, other, n.Package)) {
 			return true
 		}
 	}
