@@ -85,10 +85,14 @@ func measureAll(only *regexp.Regexp, flaws bool) error {
 		return b.clusterCost(only)
 	}
 	fmt.Printf("%-60s %10s %10s %6s %7s  %s\n", "median", "belljar", "baseline", "ratio", "target", "baseline is")
+	// These come before any download, which would fix the roots that this process trusts.
+	if err := b.egressCost(only); err != nil {
+		return err
+	}
 	if err := measureEach(only, slices.Concat(b.runPairs(), b.guardPairs(), b.vetPairs(), b.auditPairs())); err != nil {
 		return err
 	}
-	return errors.Join(measureEach(only, b.auditSizes()), b.quickCost(only), b.probeCost(only), b.egressCost(only), b.serverCost(only), b.microvmCost(only), b.searchCost(only), b.clusterCost(only))
+	return errors.Join(measureEach(only, b.auditSizes()), b.quickCost(only), b.probeCost(only), b.serverCost(only), b.microvmCost(only), b.searchCost(only), b.clusterCost(only))
 }
 
 func measureEach[T amount](only *regexp.Regexp, rows []comparison[T]) error {
