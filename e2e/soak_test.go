@@ -30,7 +30,7 @@ type gauge struct {
 
 func gauges() []gauge {
 	return []gauge{
-		{name: "memory", slack: 12 << 10}, {name: "goroutines", slack: 4}, {name: "descriptors", slack: 4},
+		{name: "memory", slack: 12 << 10}, {name: "heap", slack: 3 << 10}, {name: "goroutines", slack: 4}, {name: "descriptors", slack: 4},
 		// The resident keeps spare stubs, for as many programs as it has run at once.
 		{name: "processes", slack: 8}, {name: "mounts"}, {name: "cgroups"},
 		{name: "files", slack: 2}, {name: "home", slack: 256}, {name: "cache", slack: 256},
@@ -162,7 +162,7 @@ func (s *soak) atRest() (v vitals) {
 		before := s.footprint()
 		<-second
 		v = s.footprint()
-		before["memory"], before["goroutines"] = v["memory"], v["goroutines"]
+		before["memory"], before["heap"], before["goroutines"] = v["memory"], v["heap"], v["goroutines"]
 		return maps.Equal(before, v)
 	})
 	return v

@@ -18,9 +18,11 @@ func (s *daemon) vitals() vitals {
 	s.m.Helper()
 	self := fmt.Sprint("/proc/", s.Process.Pid)
 	status := string(got(os.ReadFile(self + "/status"))(s.m.T))
+	metrics := string(got(s.root.Metrics(s.m.Context()))(s.m.T))
 	return vitals{
+		"heap":        s.numberAfter("belljar_heap_bytes", metrics) >> 10,
 		"memory":      s.numberAfter("RssAnon:", status),
-		"goroutines":  s.numberAfter("belljar_goroutines", string(got(s.root.Metrics(s.m.Context()))(s.m.T))),
+		"goroutines":  s.numberAfter("belljar_goroutines", metrics),
 		"descriptors": len(got(os.ReadDir(self + "/fd"))(s.m.T)),
 	}
 }

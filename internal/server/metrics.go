@@ -3,6 +3,7 @@ package server
 import (
 	"context"
 	"runtime"
+	runtimemetrics "runtime/metrics"
 
 	"belljar/internal/api"
 	"belljar/internal/catalog"
@@ -53,6 +54,9 @@ func (s *Server) exposition(ctx context.Context) []byte {
 	}
 	p.family("draining", "gauge", "1 if new sandboxes are refused.").sample("", "", oneIf(node.Draining))
 	p.family("goroutines", "gauge", "The server's goroutines.").sample("", "", runtime.NumGoroutine())
+	heap := []runtimemetrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	runtimemetrics.Read(heap)
+	p.family("heap_bytes", "gauge", "What the last garbage collection found in use.").sample("", "", heap[0].Value.Uint64())
 	s.clusterMetrics(p)
 	s.queueMetrics(ctx, p)
 	return p.Bytes()
