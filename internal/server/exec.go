@@ -203,6 +203,9 @@ func (c *collected) add(o api.Output) error {
 			for end > api.MostResult-utf8.UTFMax && !utf8.RuneStart(c.kept[i][end]) {
 				end--
 			}
+			if !utf8.Valid(c.kept[i][:end]) {
+				end = api.MostResult // Other bytes have no characters to spare.
+			}
 			c.kept[i], c.full[i], c.Truncated = c.kept[i][:end], true, true
 		}
 	}
